@@ -1,0 +1,1 @@
+"""Writes a network as one ONNX file, and reads it back."""

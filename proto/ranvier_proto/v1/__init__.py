@@ -1,0 +1,1 @@
+"""Messages of the `ranvier.v1` protobuf package."""

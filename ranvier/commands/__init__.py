@@ -1,0 +1,1 @@
+"""The commands of `ranvier`, one module each. Heavy imports stay inside the functions."""

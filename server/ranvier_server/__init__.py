@@ -1,0 +1,1 @@
+"""Serves ONNX models over gRPC and HTTP."""

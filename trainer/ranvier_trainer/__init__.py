@@ -1,0 +1,1 @@
+"""Fits networks to tables and time series, in NumPy."""
