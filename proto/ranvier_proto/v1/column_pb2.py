@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dranvier_proto/v1/column.proto\x12\nranvier.v1\"\x8e\x01\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x04kind\x18\x02 \x01(\x0e\x32\x16.ranvier.v1.ColumnKind\x12\x12\n\ncategories\x18\x03 \x03(\t\x12*\n\nstatistics\x18\x04 \x01(\x0b\x32\x16.ranvier.v1.Statistics\x12\x10\n\x08\x63\x61lendar\x18\x05 \x03(\t\"\x8d\x01\n\nStatistics\x12\r\n\x05\x63ount\x18\x01 \x01(\x04\x12\x0e\n\x06\x62lanks\x18\x02 \x01(\x04\x12\x0c\n\x04mean\x18\x03 \x01(\x01\x12\x11\n\tdeviation\x18\x04 \x01(\x01\x12\x0f\n\x07minimum\x18\x05 \x01(\x01\x12\x0f\n\x07maximum\x18\x06 \x01(\x01\x12\r\n\x05\x65\x64ges\x18\x07 \x03(\x01\x12\x0e\n\x06\x63ounts\x18\x08 \x03(\x04\"-\n\rLeftOutColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x1b\n\x08Spelling\x12\x0f\n\x07missing\x18\x01 \x03(\t*q\n\nColumnKind\x12\x1b\n\x17\x43OLUMN_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x43OLUMN_KIND_NUMBER\x10\x01\x12\x18\n\x14\x43OLUMN_KIND_CATEGORY\x10\x02\x12\x14\n\x10\x43OLUMN_KIND_DATE\x10\x03\x42$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dranvier_proto/v1/column.proto\x12\nranvier.v1\"\x8e\x01\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x04kind\x18\x02 \x01(\x0e\x32\x16.ranvier.v1.ColumnKind\x12\x12\n\ncategories\x18\x03 \x03(\t\x12*\n\nstatistics\x18\x04 \x01(\x0b\x32\x16.ranvier.v1.Statistics\x12\x10\n\x08\x63\x61lendar\x18\x05 \x03(\t\"\x8d\x01\n\nStatistics\x12\r\n\x05\x63ount\x18\x01 \x01(\x04\x12\x0e\n\x06\x62lanks\x18\x02 \x01(\x04\x12\x0c\n\x04mean\x18\x03 \x01(\x01\x12\x11\n\tdeviation\x18\x04 \x01(\x01\x12\x0f\n\x07minimum\x18\x05 \x01(\x01\x12\x0f\n\x07maximum\x18\x06 \x01(\x01\x12\r\n\x05\x65\x64ges\x18\x07 \x03(\x01\x12\x0e\n\x06\x63ounts\x18\x08 \x03(\x04\"-\n\rLeftOutColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"h\n\x08Spelling\x12\x0f\n\x07missing\x18\x01 \x03(\t\x12\x13\n\x0bnot_missing\x18\x02 \x03(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x03 \x01(\t\x12\x11\n\tthousands\x18\x04 \x01(\t\x12\x12\n\ndate_order\x18\x05 \x01(\t*q\n\nColumnKind\x12\x1b\n\x17\x43OLUMN_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x43OLUMN_KIND_NUMBER\x10\x01\x12\x18\n\x14\x43OLUMN_KIND_CATEGORY\x10\x02\x12\x14\n\x10\x43OLUMN_KIND_DATE\x10\x03\x42$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,8 +32,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ranvier_proto.v1.column_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\nranvier.v1P\001Z\024ranvier/v1;ranvierv1'
-  _globals['_COLUMNKIND']._serialized_start=410
-  _globals['_COLUMNKIND']._serialized_end=523
+  _globals['_COLUMNKIND']._serialized_start=487
+  _globals['_COLUMNKIND']._serialized_end=600
   _globals['_COLUMN']._serialized_start=46
   _globals['_COLUMN']._serialized_end=188
   _globals['_STATISTICS']._serialized_start=191
@@ -41,5 +41,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LEFTOUTCOLUMN']._serialized_start=334
   _globals['_LEFTOUTCOLUMN']._serialized_end=379
   _globals['_SPELLING']._serialized_start=381
-  _globals['_SPELLING']._serialized_end=408
+  _globals['_SPELLING']._serialized_end=485
 # @@protoc_insertion_point(module_scope)

@@ -61,7 +61,15 @@ class LeftOutColumn(_message.Message):
     def __init__(self, name: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class Spelling(_message.Message):
-    __slots__ = ("missing",)
+    __slots__ = ("missing", "not_missing", "decimal", "thousands", "date_order")
     MISSING_FIELD_NUMBER: _ClassVar[int]
+    NOT_MISSING_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_FIELD_NUMBER: _ClassVar[int]
+    THOUSANDS_FIELD_NUMBER: _ClassVar[int]
+    DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     missing: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, missing: _Optional[_Iterable[str]] = ...) -> None: ...
+    not_missing: _containers.RepeatedScalarFieldContainer[str]
+    decimal: str
+    thousands: str
+    date_order: str
+    def __init__(self, missing: _Optional[_Iterable[str]] = ..., not_missing: _Optional[_Iterable[str]] = ..., decimal: _Optional[str] = ..., thousands: _Optional[str] = ..., date_order: _Optional[str] = ...) -> None: ...
