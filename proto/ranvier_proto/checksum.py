@@ -17,7 +17,10 @@ def seal(model: bytes) -> bytes:
 
 
 def verify(content: bytes) -> None:
-    if content[-_ENTRY_BYTES:].startswith(_ENTRY_START) and seal(content[:-_ENTRY_BYTES]) != content:
+    if (
+        content[-_ENTRY_BYTES:].startswith(_ENTRY_START)
+        and seal(content[:-_ENTRY_BYTES]) != content
+    ):
         raise RanvierError(
             "it is damaged or was edited: its content does not match its checksum "
             "(after a deliberate edit, remove the metadata entry 'ranvier.sha256')"

@@ -94,7 +94,9 @@ class Predictor:
     def run(self, input: NDArray[Any]) -> list[NDArray[Any]]:
         """The graph's outputs, in its order."""
         rows = len(input)
-        chunk = min(max(_CHUNK_VALUES * rows // (input.size or 1), _MIN_CHUNK_ROWS), _MAX_CHUNK_ROWS)
+        chunk = min(
+            max(_CHUNK_VALUES * rows // (input.size or 1), _MIN_CHUNK_ROWS), _MAX_CHUNK_ROWS
+        )
         if rows == 0:
             # Several operators refuse an empty batch, so learn the shapes from one blank row.
             blank = np.full((1, *input.shape[1:]), np.nan, input.dtype)

@@ -98,16 +98,18 @@ class Training(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., parameters: _Optional[int] = ..., curves: _Optional[_Iterable[_Union[LearningCurve, _Mapping]]] = ...) -> None: ...
 
 class LearningCurve(_message.Message):
-    __slots__ = ("stop_reason", "epochs", "training_loss", "validation_loss")
+    __slots__ = ("stop_reason", "epochs", "training_loss", "validation_loss", "best_epoch")
     STOP_REASON_FIELD_NUMBER: _ClassVar[int]
     EPOCHS_FIELD_NUMBER: _ClassVar[int]
     TRAINING_LOSS_FIELD_NUMBER: _ClassVar[int]
     VALIDATION_LOSS_FIELD_NUMBER: _ClassVar[int]
+    BEST_EPOCH_FIELD_NUMBER: _ClassVar[int]
     stop_reason: str
     epochs: _containers.RepeatedScalarFieldContainer[float]
     training_loss: _containers.RepeatedScalarFieldContainer[float]
     validation_loss: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, stop_reason: _Optional[str] = ..., epochs: _Optional[_Iterable[float]] = ..., training_loss: _Optional[_Iterable[float]] = ..., validation_loss: _Optional[_Iterable[float]] = ...) -> None: ...
+    best_epoch: float
+    def __init__(self, stop_reason: _Optional[str] = ..., epochs: _Optional[_Iterable[float]] = ..., training_loss: _Optional[_Iterable[float]] = ..., validation_loss: _Optional[_Iterable[float]] = ..., best_epoch: _Optional[float] = ...) -> None: ...
 
 class Provenance(_message.Message):
     __slots__ = ("seed", "settings", "data_sha256", "versions")

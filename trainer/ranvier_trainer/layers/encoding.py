@@ -78,6 +78,8 @@ class Embedding(Layer):
 
     categories: list[int]
     width: int = 8
+    # How many inputs come before the indices.
+    plain: int = 0
     # Row 0 is for unknown categories, and never trained.
     table: Parameter = parameter()
 
@@ -86,16 +88,17 @@ class Embedding(Layer):
         return np.cumsum([1, *self.categories[:-1]])
 
     def initialize(self, x: Array, rng: Generator) -> None:
+        self.plain = x.shape[-1] - len(self.categories)
         self.table = Parameter(np.zeros((1 + sum(self.categories), self.width)))
 
     def forward(self, x: Array, rng: Generator | None = None) -> tuple[Array, Backward]:
-        plain, indices = np.split(x, [-len(self.categories)], axis=-1)
+        plain, indices = np.split(x, [self.plain], axis=-1)
         known = (indices >= 0) & (indices < self.categories)
         rows = np.where(known, indices.astype(np.int64) + self.first_rows, 0)
         vectors = self.table.value[rows].reshape(*x.shape[:-1], -1)
 
         def backward(dy: Array, wanted: bool) -> Array:
-            d_plain, d_vectors = np.split(dy, [plain.shape[-1]], axis=-1)
+            d_plain, d_vectors = np.split(dy, [self.plain], axis=-1)
             cells = rows[..., None] * self.width + np.arange(self.width)
             self.table.gradient.fill(0)
             np.add.at(self.table.gradient.reshape(-1), cells.ravel(), d_vectors.ravel())

@@ -1,8 +1,9 @@
 """The layers that end a network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.random import Generator
 
 from ranvier_proto.errors import RanvierError
 from ranvier_trainer.layers.base import Array, Layer
@@ -16,19 +17,18 @@ def softmax(z: Array) -> Array:
 
 @dataclass(eq=False)
 class Probabilistic(Layer):
-    """(batch, classes) scores -> probabilities. One score stands for two classes, by the logistic.
+    """(batch, classes) scores -> probabilities. One score stands for two classes, by the logistic."""
 
-    Calibration sets `temperature` and `shift`: the scores become `z / temperature + shift`.
-    """
-
+    # Divides the scores; calibration sets it.
     temperature: float = 1.0
-    shift: list[float] | None = None
+    scores: int = field(default=0, kw_only=True)
+
+    def initialize(self, x: Array, rng: Generator) -> None:
+        self.scores = x.shape[-1]
 
     def __call__(self, z: Array) -> Array:
-        z = z / np.float32(self.temperature)
-        if self.shift:
-            z = z + np.array(self.shift, np.float32)
-        return softmax(np.concatenate([np.zeros_like(z), z], axis=-1) if z.shape[-1] == 1 else z)
+        z = z / self.temperature
+        return softmax(np.concatenate([np.zeros_like(z), z], axis=-1) if self.scores == 1 else z)
 
 
 @dataclass(eq=False)
@@ -37,20 +37,24 @@ class Bounding(Layer):
 
     lower: float | list[float | None] | None = None
     upper: float | list[float | None] | None = None
+    targets: int = field(default=0, kw_only=True)
 
-    def limits(self, targets: int) -> list[tuple[float | None, float | None]]:
-        lower, upper = (
-            side if isinstance(side, list) else [side] * targets for side in (self.lower, self.upper)
-        )
-        if len(lower) != targets or len(upper) != targets:
-            raise RanvierError(f"bounds must be one number, or one for each of {targets} targets")
-        for low, high in zip(lower, upper, strict=True):
+    def initialize(self, x: Array, rng: Generator) -> None:
+        self.targets = x.shape[-1]
+        for low, high in self.limits():
             if low is not None and high is not None and not low < high:
                 raise RanvierError(f"the lower bound {low:g} must be below the upper, {high:g}")
+
+    def limits(self) -> list[tuple[float | None, float | None]]:
+        lower, upper = (
+            side if isinstance(side, list) else [side] * self.targets
+            for side in (self.lower, self.upper)
+        )
+        if not len(lower) == len(upper) == self.targets:
+            raise RanvierError(f"give one bound, or one for each of the {self.targets} targets")
         return list(zip(lower, upper, strict=True))
 
     def __call__(self, y: Array) -> Array:
-        limits = self.limits(y.shape[-1])
-        lower = np.array([-np.inf if low is None else low for low, _ in limits], y.dtype)
-        upper = np.array([np.inf if high is None else high for _, high in limits], y.dtype)
+        lower = np.array([-np.inf if low is None else low for low, _ in self.limits()], y.dtype)
+        upper = np.array([np.inf if high is None else high for _, high in self.limits()], y.dtype)
         return y.clip(lower, upper)

@@ -45,9 +45,10 @@ class _PerColumn(Layer):
     def scaled(self, x: Array) -> Array:
         with np.errstate(over="ignore"):
             s: Array = (x - self.offset) / self.scale
-            if "log" in self.method:
-                s = np.where(self.logarithmic, np.log(np.maximum(s, LOG_FLOOR)), s)
-            return s.astype(np.float32, copy=False)
+            s = s.astype(np.float32, copy=False)
+        if "log" in self.method:
+            s = np.where(self.logarithmic, np.log(np.maximum(s, LOG_FLOOR)), s)
+        return s
 
 
 @dataclass(eq=False)
@@ -66,7 +67,6 @@ class Unscaling(_PerColumn):
     """(..., targets) -> the targets' own units. It is set up by `measure`, from the targets."""
 
     def __call__(self, s: Array) -> Array:
-        s = s.astype(self.scale.dtype, copy=False)
         if "log" in self.method:
             s = np.where(self.logarithmic, np.exp(np.minimum(s, EXP_CEILING)), s)
         y: Array = s * self.scale + self.offset

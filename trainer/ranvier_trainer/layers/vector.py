@@ -18,7 +18,9 @@ class ParameterVector:
         self.parameters = sorted(layer.parameters(), key=lambda each: each.value.ndim < 2)
         self.values: Array = np.empty(sum(each.value.size for each in self.parameters), dtype)
         self.gradients: Array = np.zeros_like(self.values)
-        self.matrices = slice(sum(each.value.size for each in self.parameters if each.value.ndim > 1))
+        self.matrices = slice(
+            sum(each.value.size for each in self.parameters if each.value.ndim > 1)
+        )
         self.spans: list[slice] = []
         start = 0
         for each in self.parameters:

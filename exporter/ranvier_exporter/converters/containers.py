@@ -1,0 +1,36 @@
+"""Converters for layers made of other layers."""
+
+from functools import reduce
+
+from ranvier_exporter.graph import Graph, converter
+from ranvier_trainer.layers.containers import Chain, Members, Sum
+from ranvier_trainer.layers.network import Network
+
+
+@converter.register
+def _chain(chain: Chain, graph: Graph, x: str) -> str:
+    for layer in chain.layers:
+        x = graph.convert(layer, x)
+    return x
+
+
+@converter.register
+def _sum(layer: Sum, graph: Graph, x: str) -> str:
+    return str(reduce(graph.Add, [graph.convert(branch, x) for branch in layer.branches]))
+
+
+@converter.register
+def _members(layer: Members, graph: Graph, x: str) -> str:
+    total = reduce(graph.Add, [graph.convert(member, x) for member in layer.members])
+    return graph.Div(total, graph.constant(len(layer.members)))
+
+
+@converter.register
+def _network(network: Network, graph: Graph, x: str) -> dict[str, str]:
+    features = graph.convert(network.front, x)
+    centre = graph.convert(network.body, features)
+    scaled = {network.output: centre}
+    if network.interval:
+        below, above = graph.convert(network.interval, features, centre)
+        scaled |= {"lower": graph.Sub(centre, below), "upper": graph.Add(centre, above)}
+    return {name: graph.convert(network.back, value) for name, value in scaled.items()}

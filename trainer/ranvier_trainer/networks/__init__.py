@@ -1,0 +1,1 @@
+"""The standard networks, and how each is fitted to its data."""

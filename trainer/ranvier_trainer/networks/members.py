@@ -1,0 +1,56 @@
+"""Training a network's members, each from the best of its starts."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from numpy.random import Generator
+
+from ranvier_proto.v1.manifest_pb2 import LearningCurve
+from ranvier_trainer.fitting import fit
+from ranvier_trainer.layers.base import Layer
+from ranvier_trainer.layers.containers import Members
+from ranvier_trainer.losses import Loss
+from ranvier_trainer.optimizers.problem import Examples, Plan, Problem
+from ranvier_trainer.workers import Progress, side_by_side
+
+# Makes a member that is ready to train, with any randomness drawn from the generator.
+Start = Callable[[Generator], Layer]
+
+
+def going_on_from(members: Sequence[Layer]) -> list[Start]:
+    def start(member: Layer, rng: Generator) -> Layer:
+        return copy.deepcopy(member)
+
+    return [partial(start, member) for member in members]
+
+
+def fit_members(
+    starts: Sequence[Start],
+    training: Examples,
+    validation: Examples | None,
+    loss: Loss,
+    plan: Plan,
+    rng: Generator,
+    *,
+    progress: Progress,
+    restarts: int = 1,
+    threads: int | None = None,
+) -> tuple[Layer, list[LearningCurve]]:
+    """A network's body, with one member for each of `starts`. `threads` does not change it."""
+
+    def run(start: Start, rng: Generator, progress: Progress) -> tuple[Layer, LearningCurve]:
+        member = start(rng)
+        return member, fit(Problem(member, training, loss, plan), validation, rng, progress)
+
+    def lowest_loss(result: tuple[Layer, LearningCurve]) -> float:
+        return min(result[1].validation_loss or result[1].training_loss, default=math.inf)
+
+    jobs = [partial(run, start, own) for start in starts for own in rng.spawn(restarts)]
+    results = side_by_side(jobs, progress, threads)
+    best = [
+        min(results[at : at + restarts], key=lowest_loss) for at in range(0, len(jobs), restarts)
+    ]
+    members = [member for member, _ in best]
+    return Members(members) if len(members) > 1 else members[0], [curve for _, curve in best]
