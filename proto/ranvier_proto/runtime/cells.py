@@ -74,8 +74,10 @@ def text_of(cell: object) -> str:
         cell = cell.decode(errors="replace")
     if isinstance(cell, str):
         text = " ".join(cell.split())
-        # Weka's files and some others put single quotes around text.
-        return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+        if len(text) < 2 or text[0] != "'":
+            return text
+        # Some files put single quotes around text. One before a formula keeps it text.
+        return text[1:-1].strip() if text[-1] == "'" else text[text[1] in "=+-@" :]
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
     if isinstance(cell, float | np.floating):

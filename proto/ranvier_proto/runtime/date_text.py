@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
 # fmt: off
@@ -58,6 +59,14 @@ def orders_shown(texts: Iterable[str]) -> dict[str, str]:
             if 0 < min(first, second) <= 12 < max(first, second) <= 31:
                 shown.setdefault("dmy" if first > 12 else "mdy", text)
     return shown
+
+
+def is_date(text: str) -> bool:
+    """In either order of day and month."""
+    for order in "dmy", "mdy":
+        with suppress(ValueError, OverflowError):
+            return bool(read_date(text, order))
+    return False
 
 
 def read_time_of_day(text: str) -> timedelta:

@@ -7,11 +7,40 @@ import numpy as np
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.cells import Cells, Coded, Columns
+from ranvier_proto.v1.manifest_pb2 import Manifest
 
 
 def numbered_names(count: int) -> list[str]:
     """The names of columns that have none."""
     return [f"column{position}" for position in range(1, count + 1)]
+
+
+def names_by_position(manifest: Manifest, count: int) -> list[str] | None:
+    """What `count` unnamed columns are to a model that was trained on unnamed columns.
+
+    They are the training table's, with or without its targets, or else just the model's inputs.
+    None if the model knows its columns by name.
+    """
+    known = set(known_names(manifest))
+    everything = numbered_names(len(known))
+    if known != set(everything):
+        return None
+    targets, inputs = (
+        {column.name for column in part} for part in (manifest.targets, manifest.inputs)
+    )
+    for chosen in known, known - targets, inputs:
+        if len(chosen) == count:
+            return [name for name in everything if name in chosen]
+    raise RanvierError(
+        f"the table has {count} columns and no header, and the model was trained on {len(known)} "
+        f"({len(known - targets)} without the target); give those, or a header such as "
+        f"{manifest.inputs[0].name},..."
+    )
+
+
+def known_names(manifest: Manifest) -> list[str]:
+    parts = manifest.inputs, manifest.targets, manifest.left_out
+    return [column.name for part in parts for column in part]
 
 
 def as_columns(data: Any, names: Sequence[str] = ()) -> Columns:

@@ -1,0 +1,225 @@
+"""Deciding what one column is: a number, a category, a date, or of no use."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier_proto.runtime.calendar import calendar_parts, days_since_1970
+from ranvier_proto.runtime.cells import Cells, Coded, bad_cell, distinct, is_array, quoted, text_of
+from ranvier_proto.runtime.date_text import is_date
+from ranvier_proto.runtime.dates import parse_dates
+from ranvier_proto.runtime.numerals import NumberReader, parse_numbers
+from ranvier_proto.v1.column_pb2 import (
+    COLUMN_KIND_CATEGORY,
+    COLUMN_KIND_DATE,
+    COLUMN_KIND_NUMBER,
+    Column,
+    ColumnKind,
+    Spelling,
+    Statistics,
+)
+from ranvier_trainer.data.hints import is_id, likely_marker, names_a_code
+from ranvier_trainer.data.statistics import (
+    count_categories,
+    number_statistics,
+    order_categories,
+    sorted_values,
+    value_counts,
+)
+
+_LEADING_ZERO = re.compile(r"0\d+")
+_LARGEST = 1e150  # Squares of anything larger overflow.
+
+
+@dataclass(frozen=True)
+class Described:
+    column: Column
+    # Why a model should not read it, such as "an id". Empty if it should.
+    left_out: str = ""
+    # Lines for the user, on what may be wrong with it.
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        """Such as "number, 2 to 7.5, 3 blank"."""
+        if self.left_out:
+            return f"left out: {self.left_out}"
+        column, statistics = self.column, self.column.statistics
+        if column.kind == COLUMN_KIND_NUMBER:
+            text = f"number, {statistics.minimum:.10g} to {statistics.maximum:.10g}"
+        elif column.kind == COLUMN_KIND_DATE:
+            cycles = dict.fromkeys(part.partition("_")[0] for part in column.calendar)
+            text = f"date, as calendar inputs: {', '.join(cycles)}"
+        else:
+            count = len(column.categories)
+            shown = ", ".join(map(quoted, column.categories[:4])) + ", ..." * (count > 4)
+            text = f"category, {count:,} value{'s' * (count != 1)}: {shown}"
+        return text + (f"; {statistics.blanks:,} blank" if statistics.blanks else "")
+
+
+def describe_column(
+    name: str,
+    cells: Cells,
+    spelling: Spelling,
+    kind: ColumnKind | None = None,
+    like: Column | None = None,
+    *,
+    rows: NDArray[np.bool_] | None = None,
+    match_case: bool = False,
+    is_target: bool = False,
+) -> Described:
+    """A given `kind`, or that of `like`, overrules what the cells suggest.
+
+    Every cell must be readable, but only the `rows` of this mask count in the statistics.
+    """
+    kind = like.kind if like else kind
+    decided, notes = kind is not None or is_target, []
+    if not is_array(cells, "fiuM"):
+        cells = distinct(_as_numbers(cells))
+    if kind is None:
+        kind, notes = _infer_kind(name, cells, spelling, is_target)
+    if kind == COLUMN_KIND_NUMBER:
+        described = _describe_number(name, cells, spelling, rows, decided)
+    elif kind == COLUMN_KIND_DATE:
+        described = _describe_date(name, cells, spelling, rows, like)
+    else:
+        described = _describe_category(name, cells, spelling, rows, like, match_case, decided)
+    column, statistics = described.column, described.column.statistics
+    left_out = described.left_out
+    if not statistics.count:
+        left_out = "empty"
+    elif len(statistics.counts) == 1 and statistics.minimum == statistics.maximum:
+        # One value among blanks is a tick box, which as a category says something.
+        if not statistics.blanks or kind == COLUMN_KIND_DATE:
+            left_out = "constant"
+        elif kind == COLUMN_KIND_NUMBER and not decided:
+            return _describe_category(name, cells, spelling, rows, None, match_case, True)
+    left_out = "" if like else left_out
+    return Described(column, left_out, [] if left_out else notes + described.notes)
+
+
+def _as_numbers(cells: Cells) -> Cells:
+    """A list of floats has as many distinct values as rows, which an array finds quicker."""
+    is_floats = isinstance(cells, list) and set(map(type, cells)) == {float}
+    return np.array(cells) if is_floats else cells
+
+
+def _infer_kind(
+    name: str, cells: Cells, spelling: Spelling, is_target: bool
+) -> tuple[ColumnKind, list[str]]:
+    if is_array(cells, "M"):
+        return COLUMN_KIND_DATE, []
+    reader = NumberReader(spelling)
+    if isinstance(cells, Coded):
+        if any(isinstance(cell, bool | np.bool_) for cell in cells.values[:3]):
+            return COLUMN_KIND_CATEGORY, []
+        numbers = np.array([reader.one(cell) for cell in cells.values], np.float64)
+        if np.isinf(numbers).any():
+            return _kind_of_text(name, cells, numbers, spelling)
+        texts = [cell.strip() for cell in cells.values if isinstance(cell, str)]
+        is_code = any(map(_LEADING_ZERO.fullmatch, texts)) and not (numbers % 1 > 0).any()
+        if is_code or (texts and np.isnan(numbers).all()):
+            return COLUMN_KIND_CATEGORY, []
+    if not is_target and names_a_code(name):
+        numbers = reader.many(cells)
+        if not np.isinf(numbers).any() and not (numbers % 1 > 0).any():
+            return COLUMN_KIND_CATEGORY, []
+    return COLUMN_KIND_NUMBER, []
+
+
+def _kind_of_text(
+    name: str, coded: Coded, numbers: NDArray[Any], spelling: Spelling
+) -> tuple[ColumnKind, list[str]]:
+    """For a column with some value that is no number. `numbers` has one for each of its values."""
+    counts = value_counts(coded, None)
+    is_word, is_number = np.isinf(numbers) & (counts > 0), np.isfinite(numbers) & (counts > 0)
+    if not is_word.any():
+        return COLUMN_KIND_NUMBER, []
+    words = np.flatnonzero(is_word)
+    sample = words[:: len(words) // 200 + 1]
+    dated = counts[sample][[is_date(text_of(coded.values[code])) for code in sample]].sum()
+    filled = counts[is_word | is_number].sum()
+    share = counts[is_number].sum() / filled
+    if dated > 0.6 * counts[sample].sum() and share < 0.5:
+        return COLUMN_KIND_DATE, []
+    row = int(np.append(is_word, False)[coded.codes].argmax())
+    cell = coded.values[coded.codes[row]]
+    # A scale such as 0, 1, 2, 3+ has few steps, and its words are no rarer than its numbers.
+    is_scale = is_number.sum() <= 10 and counts[is_word].min() >= max(0.05 * filled, 3)
+    few_words = len(words) <= 3 and (share > 0.5 or is_number.sum() > 10)
+    if (share >= 0.85 or few_words) and not is_scale:
+        advice = (
+            "correct it, or list that text under --missing, or give --categorical or --drop "
+            "for this column"
+        )
+        raise bad_cell(name, "finite numbers", row, cell, advice)
+    note = (
+        f"Column {name!r} is mostly numbers, but is read as categories, as row {row + 1} holds "
+        f"{quoted(cell)}; if that means a blank, list it under --missing."
+    )
+    return COLUMN_KIND_CATEGORY, [note] if share > 0.5 else []
+
+
+def _describe_number(
+    name: str, cells: Cells, spelling: Spelling, rows: NDArray[np.bool_] | None, decided: bool
+) -> Described:
+    numbers = parse_numbers(cells, name, spelling)
+    ordered = sorted_values(numbers if rows is None else numbers[rows])
+    if len(ordered) and max(-ordered[0], ordered[-1]) > _LARGEST:
+        row = int(np.nanargmax(np.abs(numbers)))
+        advice = "rescale the column, or list that value under --missing"
+        raise bad_cell(name, f"numbers up to {_LARGEST:g}", row, numbers[row], advice)
+    statistics = number_statistics(ordered, len(numbers) if rows is None else int(rows.sum()))
+    column = Column(name=name, kind=COLUMN_KIND_NUMBER, statistics=statistics)
+    left_out = "an id" if not decided and is_id(name, ordered) else ""
+    return Described(column, left_out, likely_marker(name, ordered))
+
+
+def _describe_date(
+    name: str, cells: Cells, spelling: Spelling, rows: NDArray[np.bool_] | None, like: Column | None
+) -> Described:
+    local = parse_dates(cells, name, spelling).local
+    local = local if rows is None else local[rows]
+    statistics = number_statistics(sorted_values(days_since_1970(local)), len(local))
+    calendar = like.calendar if like else ["days", *calendar_parts(local)]
+    return Described(
+        Column(name=name, kind=COLUMN_KIND_DATE, statistics=statistics, calendar=calendar)
+    )
+
+
+def _describe_category(
+    name: str,
+    cells: Cells,
+    spelling: Spelling,
+    rows: NDArray[np.bool_] | None,
+    like: Column | None,
+    match_case: bool,
+    decided: bool,
+) -> Described:
+    coded = distinct(cells)
+    counts, merged = count_categories(coded, value_counts(coded, rows), spelling, match_case)
+    kept = order_categories(counts, spelling, like.categories if like else ())
+    filled, total = counts.total(), len(coded) if rows is None else int(rows.sum())
+    statistics = Statistics(count=filled, blanks=total - filled, counts=kept.values())
+    column = Column(name=name, kind=COLUMN_KIND_CATEGORY, categories=kept, statistics=statistics)
+    # Nothing can be learned from a value that comes once.
+    once = sum(count == 1 for count in counts.values())
+    if not decided and (once == filled >= 8 or once > max(filled / 2, 20)):
+        has_spaces = sum(" " in text for text in counts) > len(counts) / 2
+        return Described(column, "free text" if has_spaces else "an id")
+    notes = []
+    if merged:
+        more = f", and likewise {len(merged) - 1:,} more" if len(merged) > 1 else ""
+        notes.append(
+            f"In column {name!r}, {quoted(merged[0][0])} counts as {quoted(merged[0][1])}{more}; "
+            "--match-case keeps them apart."
+        )
+    if len(counts) > len(kept):
+        notes.append(
+            f"Column {name!r} has {len(counts):,} categories; all but the {len(kept):,} most "
+            "frequent count as unknown."
+        )
+    return Described(column, "", notes)
