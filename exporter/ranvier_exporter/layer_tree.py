@@ -2,13 +2,11 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
-
-from google.protobuf.json_format import MessageToDict
 
 import ranvier_exporter.converters  # noqa: F401
 from ranvier_exporter.graph import converter
 from ranvier_proto.errors import RanvierError
+from ranvier_proto.manifest import plain_values
 from ranvier_proto.v1 import manifest_pb2
 from ranvier_trainer.layers.base import Array, Layer, Parameter
 
@@ -28,7 +26,7 @@ def restore(message: manifest_pb2.Layer, arrays: Mapping[str, Array], path: str 
     classes = {each.__name__: each for each in converter.registry}
     if message.type not in classes:
         raise RanvierError(f"it has a layer of unknown type {message.type!r}; upgrade Ranvier")
-    fields = _whole_numbers(MessageToDict(message.settings))
+    fields = plain_values(message.settings)
     for child in message.children:
         inner = restore(child, arrays, f"{path}{child.name}.")
         field, in_list, _ = child.name.partition(".")
@@ -38,16 +36,3 @@ def restore(message: manifest_pb2.Layer, arrays: Mapping[str, Array], path: str 
             fields[each.name] = Parameter(array) if each.type is Parameter else array.copy()
     layer: Layer = classes[message.type](**fields)
     return layer
-
-
-def _whole_numbers(value: Any) -> Any:
-    """A protobuf Struct holds every number as a double, but sizes must come back as integers."""
-    if isinstance(value, dict):
-        return {key: _whole_numbers(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_whole_numbers(item) for item in value]
-    return (
-        int(value)
-        if isinstance(value, float) and value.is_integer() and abs(value) < 2**31
-        else value
-    )

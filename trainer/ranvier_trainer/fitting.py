@@ -13,10 +13,12 @@ from ranvier_trainer.layers.base import Array
 from ranvier_trainer.optimizers.levenberg_marquardt import levenberg_marquardt
 from ranvier_trainer.optimizers.problem import Check, Examples, Problem
 from ranvier_trainer.optimizers.quasi_newton import quasi_newton
+from ranvier_trainer.optimizers.shampoo import Shampoo
 from ranvier_trainer.optimizers.stochastic import AdamW, Momentum, descend
 
 OPTIMIZERS: dict[str, Callable[[Problem, Check, Generator], None]] = {
     "adamw": partial(descend, AdamW),
+    "shampoo": partial(descend, Shampoo),
     "sgd": partial(descend, Momentum),
     "lbfgs": quasi_newton,
     "lm": levenberg_marquardt,
@@ -50,7 +52,10 @@ def fit(
 
     def check(epoch: float, training_loss: float, weights: Array) -> None:
         nonlocal best_epoch, best_loss
-        if not training_loss < _BLOW_UP * (starting_loss + 1) or not np.isfinite(weights).all():
+        if (
+            not training_loss < _BLOW_UP * (abs(starting_loss) + 1)
+            or not np.isfinite(weights).all()
+        ):
             raise RanvierError(
                 f"training diverged in epoch {np.ceil(epoch):.0f} (the loss went from "
                 f"{starting_loss:.3g} to {training_loss:.3g}); lower the learning rate from "
@@ -76,6 +81,8 @@ def fit(
     # Overflow shows as a loss that is not finite, which `check` reports.
     with np.errstate(all="ignore"):
         starting_loss = problem.mean_loss(sample)
+        if validation:
+            best_loss = problem.mean_loss(validation)
         try:
             OPTIMIZERS[plan.optimizer](problem, check, rng)
             finished = points and points[-1][0] >= int(plan.epochs)

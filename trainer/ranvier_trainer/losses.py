@@ -42,22 +42,30 @@ def quantile(output: Array, target: Array, level: float = 0.5) -> tuple[Array, A
     return slope * error, slope
 
 
-def cross_entropy(scores: Array, classes: Array) -> tuple[Array, Array]:
+def cross_entropy(
+    scores: Array, classes: Array, smoothing: float = 0.0, shares: Array | None = None
+) -> tuple[Array, Array]:
     """For scores (batch, classes) before the softmax, or (batch, 1) before the logistic.
 
-    `classes` is (batch, 1), each row's class index.
+    `classes` is (batch, 1), each row's class index. `smoothing` is the part of each label that is
+    spread over all classes, by their `shares`.
     """
     if scores.shape[1] == 1:
+        label = classes if shares is None else classes + smoothing * (shares[1] - classes)
         softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-        return softplus - classes * scores, logistic(scores) - classes
+        return softplus - label * scores, logistic(scores) - label
     right = np.arange(len(scores)), classes[:, 0].astype(np.intp)
-    # The floor keeps subnormal numbers, which are slow to multiply, out of the gradient.
     shifted = scores - scores.max(axis=1, keepdims=True)
+    # The floor keeps subnormal numbers, which are slow to multiply, out of the gradient.
     gradient = np.exp(np.maximum(shifted, -40))
     total = gradient @ np.ones((scores.shape[1], 1), scores.dtype)
     gradient /= total
-    gradient[right] -= 1
-    return np.log(total) - shifted[right][:, None], gradient
+    gradient[right] -= 1 - smoothing
+    losses = np.log(total) - (1 - smoothing) * shifted[right][:, None]
+    if shares is not None:
+        gradient -= smoothing * shares
+        losses -= smoothing * (shifted @ shares[:, None])
+    return losses, gradient
 
 
 # Those with a setting name it, with the open range that it must lie in.

@@ -12,6 +12,10 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[float], None]
 
 
+def worker_count(threads: int | None) -> int:
+    return threads or available_cores()
+
+
 def side_by_side(
     jobs: Sequence[Callable[[Progress], T]], progress: Progress, threads: int | None = None
 ) -> list[T]:
@@ -31,7 +35,7 @@ def side_by_side(
 
         return jobs[index](report)
 
-    workers = min(len(jobs), threads or available_cores())
+    workers = min(len(jobs), worker_count(threads))
     if workers == 1:
         return [run(index) for index in range(len(jobs))]
     pool = ThreadPoolExecutor(workers)

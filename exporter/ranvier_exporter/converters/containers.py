@@ -5,6 +5,7 @@ from functools import reduce
 from ranvier_exporter.graph import Graph, converter
 from ranvier_trainer.layers.containers import Chain, Members, Sum
 from ranvier_trainer.layers.network import Network
+from ranvier_trainer.layers.reconstruction import Reconstruction
 
 
 @converter.register
@@ -26,9 +27,18 @@ def _members(layer: Members, graph: Graph, x: str) -> str:
 
 
 @converter.register
+def _reconstruction(layer: Reconstruction, graph: Graph, x: str) -> str:
+    error = graph.Sub(graph.convert(layer.stack, x), x)
+    return graph.ReduceMean(graph.Mul(error, error), axes=[1])
+
+
+@converter.register
 def _network(network: Network, graph: Graph, x: str) -> dict[str, str]:
     features = graph.convert(network.front, x)
-    centre = graph.convert(network.body, features)
+    expanded = graph.convert(network.expansion, features) if network.expansion else features
+    centre = graph.convert(network.body, expanded)
+    if network.shortcut:
+        centre = graph.Add(centre, graph.convert(network.shortcut, features))
     scaled = {network.output: centre}
     if network.interval:
         below, above = graph.convert(network.interval, features, centre)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ranvier_exporter.graph import Graph, converter
+from ranvier_trainer.layers.bins import Bins
 from ranvier_trainer.layers.encoding import WIDE_CLIP, Embedding, Encoding
 from ranvier_trainer.layers.scaling import LOG_FLOOR, Scaling
 
@@ -30,7 +31,7 @@ def _encoding(layer: Encoding, graph: Graph, x: str) -> str:
         parts.append(graph.take(x, layer.numbers) if any(layer.categories) else x)
     if layer.flagged:
         parts.append(graph.take(graph.cast(blank, np.float32), layer.flagged))
-    columns, indices = layer.one_hot()
+    columns, indices = layer.one_hot
     if len(columns):
         hot = graph.Equal(graph.take(x, columns), graph.constant(indices))
         parts.append(graph.cast(hot, np.float32))
@@ -52,4 +53,23 @@ def _embedding(layer: Embedding, graph: Graph, x: str) -> str:
         )
         row = graph.Where(known, graph.Add(index, graph.constant(first_row)), graph.constant(0))
         parts.append(graph.Gather(graph.weight(layer.table), graph.cast(row, np.int64), axis=0))
+    return graph.join(parts)
+
+
+def smooth_clip(graph: Graph, s: str) -> str:
+    ninth = graph.Mul(graph.Mul(s, s), graph.constant(1 / 9))
+    return graph.Div(s, graph.Sqrt(graph.Add(ninth, graph.constant(1))))
+
+
+@converter.register
+def _bins(layer: Bins, graph: Graph, x: str) -> str:
+    parts = []
+    if len(layer.columns):
+        ramps = graph.Gather(x, graph.weight(layer.columns), axis=1)
+        ramps = graph.Mul(graph.Sub(ramps, graph.weight(layer.starts)), graph.weight(layer.slopes))
+        parts.append(graph.clip(ramps, 0, 1))
+    if layer.numbers:
+        parts.append(smooth_clip(graph, graph.slice(x, 0, layer.numbers) if layer.others else x))
+    if layer.others:
+        parts.append(graph.slice(x, layer.numbers))
     return graph.join(parts)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from ranvier_exporter.converters.inputs import smooth_clip
 from ranvier_exporter.graph import Graph, converter
 from ranvier_trainer.layers.outputs import Bounding, Probabilistic
 from ranvier_trainer.layers.scaling import EXP_CEILING, Unscaling
+from ranvier_trainer.layers.spread import MAX_LOG_WIDTH, Spread
 
 
 @converter.register
@@ -39,3 +41,14 @@ def _probabilistic(layer: Probabilistic, graph: Graph, z: str) -> str:
     if layer.scores > 1:
         return graph.Softmax(z, axis=-1)
     return graph.Sigmoid(graph.Mul(z, graph.constant([-1, 1])))
+
+
+@converter.register
+def _spread(layer: Spread, graph: Graph, features: str, centre: str) -> tuple[str, str]:
+    below, above = graph.weight(layer.below), graph.weight(layer.above)
+    if layer.log_width is None:
+        return below, above
+    plain = [graph.slice(features, 0, layer.features)] if layer.features else []
+    log_width = graph.convert(layer.log_width, smooth_clip(graph, graph.join([*plain, centre])))
+    width = graph.Exp(graph.clip(log_width, -MAX_LOG_WIDTH, MAX_LOG_WIDTH))
+    return graph.Mul(width, below), graph.Mul(width, above)

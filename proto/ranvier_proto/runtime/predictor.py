@@ -16,6 +16,7 @@ from ranvier_proto.runtime.cells import Columns
 from ranvier_proto.runtime.results import Prepared, ResultColumns, Results
 from ranvier_proto.runtime.rows import RowPreparer
 from ranvier_proto.runtime.session import open_session
+from ranvier_proto.runtime.windows import WindowPreparer
 
 # Input values in one run. onnxruntime keeps its peak memory, and small runs stay in the cache.
 _CHUNK_VALUES = 16_384
@@ -54,7 +55,8 @@ class Predictor:
         is_double = self.session.get_inputs()[0].type == "tensor(double)"
         self.input_dtype: type[np.floating[Any]] = np.float64 if is_double else np.float32
         self.output_names: list[str] = [output.name for output in self.session.get_outputs()]
-        self._preparer = RowPreparer(self.manifest, self.input_dtype)
+        preparer = WindowPreparer if self.manifest.HasField("forecast") else RowPreparer
+        self._preparer = preparer(self.manifest, self.input_dtype)
         self._results = ResultColumns(self.manifest)
 
     @classmethod

@@ -88,14 +88,16 @@ class Score(_message.Message):
     def __init__(self, name: _Optional[str] = ..., target: _Optional[str] = ..., value: _Optional[float] = ..., baseline: _Optional[float] = ..., baseline_name: _Optional[str] = ...) -> None: ...
 
 class Training(_message.Message):
-    __slots__ = ("rows", "parameters", "curves")
+    __slots__ = ("rows", "parameters", "curves", "refitted")
     ROWS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     CURVES_FIELD_NUMBER: _ClassVar[int]
+    REFITTED_FIELD_NUMBER: _ClassVar[int]
     rows: int
     parameters: int
     curves: _containers.RepeatedCompositeFieldContainer[LearningCurve]
-    def __init__(self, rows: _Optional[int] = ..., parameters: _Optional[int] = ..., curves: _Optional[_Iterable[_Union[LearningCurve, _Mapping]]] = ...) -> None: ...
+    refitted: bool
+    def __init__(self, rows: _Optional[int] = ..., parameters: _Optional[int] = ..., curves: _Optional[_Iterable[_Union[LearningCurve, _Mapping]]] = ..., refitted: _Optional[bool] = ...) -> None: ...
 
 class LearningCurve(_message.Message):
     __slots__ = ("stop_reason", "epochs", "training_loss", "validation_loss", "best_epoch")

@@ -1,6 +1,7 @@
 """From scaled columns, with their blanks and category indices, to plain numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -17,8 +18,6 @@ from ranvier_trainer.layers.base import (
 
 # Far beyond any scaled value, and small enough to square in float32.
 WIDE_CLIP = 1e15
-# A column with more categories than this is embedded rather than one-hot.
-MAX_ONE_HOT = 64
 
 
 @dataclass(eq=False)
@@ -32,19 +31,26 @@ class Encoding(Layer):
     categories: list[int]
     # The columns that get an extra input, 1 where the cell is blank.
     flagged: list[int]
+    # A column with more categories than this is embedded rather than one-hot.
+    max_one_hot: int = 64
     fill: Array = fitted()
 
-    @property
+    @cached_property
     def numbers(self) -> list[int]:
         return [column for column, count in enumerate(self.categories) if count == 0]
 
-    @property
+    @cached_property
     def embedded(self) -> list[int]:
-        return [column for column, count in enumerate(self.categories) if count > MAX_ONE_HOT]
+        return [column for column, count in enumerate(self.categories) if count > self.max_one_hot]
 
+    @property
+    def width(self) -> int:
+        return len(self.numbers) + len(self.flagged) + len(self.one_hot[0]) + len(self.embedded)
+
+    @cached_property
     def one_hot(self) -> tuple[Array, Array]:
         """For each one-hot output, the column that it reads and the index that turns it on."""
-        counts = [count if count <= MAX_ONE_HOT else 0 for count in self.categories]
+        counts = [count if count <= self.max_one_hot else 0 for count in self.categories]
         indices = np.concatenate([np.arange(count, dtype=np.float32) for count in counts])
         return np.repeat(np.arange(len(counts)), counts), indices
 
@@ -59,7 +65,7 @@ class Encoding(Layer):
         x = np.where(blank, self.fill, x).clip(-WIDE_CLIP, WIDE_CLIP)
         if not any(self.categories) and not self.flagged:
             return x
-        columns, indices = self.one_hot()
+        columns, indices = self.one_hot
         parts = (
             x.take(self.numbers, -1),
             blank.take(self.flagged, -1),

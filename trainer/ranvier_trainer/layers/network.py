@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ranvier_trainer.layers.base import Array, Layer
-from ranvier_trainer.layers.containers import Chain, Members
+from ranvier_trainer.layers.containers import Chain, Members, Sum
 from ranvier_trainer.layers.vector import ParameterVector
 
 _CHUNK_VALUES = 1 << 16
@@ -29,6 +29,9 @@ class Network(Layer):
     # The name of the main output.
     output: str = "prediction"
     interval: Interval | None = None
+    # A fixed widening of the body's input, and a fixed path around both, added to their output.
+    expansion: Layer | None = None
+    shortcut: Layer | None = None
 
     @property
     def members(self) -> list[Layer]:
@@ -38,7 +41,14 @@ class Network(Layer):
     def layers(self) -> list[Layer]:
         """The stack from input to output."""
         middle = self.body.layers if isinstance(self.body, Chain) else [self.body]
+        middle = [self.expansion, *middle] if self.expansion else middle
+        middle = [Sum([self.shortcut, Chain(middle)])] if self.shortcut else middle
         return [*self.front.layers, *middle, *self.back.layers]
+
+    def centre(self, features: Array, body: Layer | None = None) -> Array:
+        """From the front's output to the back's input, by the body or by one of its members."""
+        centre = (body or self.body)(self.expansion(features) if self.expansion else features)
+        return centre + self.shortcut(features) if self.shortcut else centre
 
     def vector(self) -> Array:
         """All trainable parameters. Writing to this array changes the network."""
@@ -51,7 +61,7 @@ class Network(Layer):
 
     def _outputs(self, x: Array) -> dict[str, Array]:
         features = self.front(x)
-        centre = self.body(features)
+        centre = self.centre(features)
         outputs = {self.output: self.back(centre)}
         if self.interval:
             below, above = self.interval.reach(features, centre)
@@ -62,7 +72,7 @@ class Network(Layer):
         return self.outputs(x)[self.output]
 
 
-def chunks(x: Array) -> list[Array]:
+def chunks(x: Array, like: Array | None = None) -> list[Array]:
     """`x` in pieces along its first axis, small enough that wide layers stay cheap in memory."""
-    rows = min(max(_CHUNK_VALUES * len(x) // max(x.size, 1), 32), 1024)
+    rows = min(max(_CHUNK_VALUES * len(x) // max((x if like is None else like).size, 1), 32), 1024)
     return [x[start : start + rows] for start in range(0, len(x), rows)]

@@ -17,7 +17,7 @@ def softmax(z: Array) -> Array:
 
 @dataclass(eq=False)
 class Probabilistic(Layer):
-    """(batch, classes) scores -> probabilities. One score stands for two classes, by the logistic."""
+    """(batch, classes) scores -> probabilities. One score gives two classes, by the logistic."""
 
     # Divides the scores; calibration sets it.
     temperature: float = 1.0

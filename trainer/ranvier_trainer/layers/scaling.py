@@ -26,14 +26,17 @@ class _PerColumn(Layer):
     offset: Array = fitted()
     scale: Array = fitted()
 
-    def measure(self, x: Array, dtype: Any) -> None:
+    def measure(self, x: Array, dtype: Any, rows: Array | slice = slice(None)) -> None:
         """Take statistics from raw values (..., columns). The layer then computes in `dtype`."""
         columns = x.reshape(-1, x.shape[-1]).T
         methods = [self.method] * len(columns) if isinstance(self.method, str) else self.method
         if len(methods) != len(columns):
             raise RanvierError(f"{len(methods)} scaling methods given for {len(columns)} columns")
         self.method = list(methods)
-        measured = [_measure(*pair) for pair in zip(columns, self.method, strict=True)]
+        measured = [
+            _measure(column[rows], method)
+            for column, method in zip(columns, self.method, strict=True)
+        ]
         self.statistics = [statistics for statistics, _, _ in measured]
         self.offset = np.array([offset for _, offset, _ in measured], dtype)
         self.scale = np.array([scale for _, _, scale in measured], dtype)

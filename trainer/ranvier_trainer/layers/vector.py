@@ -10,12 +10,14 @@ from ranvier_trainer.layers.base import Array, Layer
 class ParameterVector:
     """Rebinds every parameter to a view of `values`, and its gradient to a view of `gradients`.
 
-    An optimizer then updates the whole network in a few array operations. Matrices come first, so
-    that regularisation is a slice too.
+    An optimizer then updates the whole network in a few array operations. Matrices come first, the
+    widest in front, so that those to be regularised or preconditioned are slices too.
     """
 
     def __init__(self, layer: Layer, dtype: type[np.floating[Any]] = np.float32) -> None:
-        self.parameters = sorted(layer.parameters(), key=lambda each: each.value.ndim < 2)
+        self.parameters = sorted(
+            layer.parameters(), key=lambda each: (each.value.ndim < 2, -each.value.shape[-1])
+        )
         self.values: Array = np.empty(sum(each.value.size for each in self.parameters), dtype)
         self.gradients: Array = np.zeros_like(self.values)
         self.matrices = slice(

@@ -103,4 +103,4 @@ def plan_for(options: TrainOptions, default: Plan) -> Plan:
     }
     if options.max_seconds is not None:
         given["deadline"] = time.monotonic() + options.max_seconds
-    return dataclasses.replace(default, **given)  # type: ignore[arg-type]
+    return dataclasses.replace(default, **given)

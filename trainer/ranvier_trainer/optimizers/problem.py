@@ -21,7 +21,7 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """Examples by number. `take` makes them on demand, so windows and wide inputs cost no memory."""
+    """Examples by number. `take` makes them on demand, so that windows cost no memory."""
 
     numbers: Array
     take: Callable[[Array], Batch]
@@ -84,6 +84,15 @@ class Problem:
         if self.plan.l2:
             gradients[matrices] += 2 * self.plan.l2 * weights[matrices]
         return float(losses.sum()) * share
+
+    def full_gradient(self) -> tuple[float, Array]:
+        """The mean loss over all examples and, in float64, its gradient with the penalties'."""
+        loss, gradient = 0.0, np.zeros(len(self.vector.values))
+        for batch in self.examples.in_order(2048):
+            share = len(batch.x) / len(self.examples)
+            loss += share * self.backpropagate(batch)
+            gradient += share * self.vector.gradients
+        return loss, gradient
 
     def penalty(self) -> float:
         weights = self.vector.values[self.vector.matrices]

@@ -16,11 +16,7 @@ def quasi_newton(problem: Problem, check: Check, rng: Generator) -> None:
     def objective(weights: Array) -> tuple[float, Array]:
         nonlocal latest_loss
         vector.values[:] = weights
-        latest_loss, gradient = 0.0, np.zeros(len(weights))
-        for batch in problem.examples.in_order(2048):
-            share = len(batch.x) / len(problem.examples)
-            latest_loss += share * problem.backpropagate(batch)
-            gradient += share * vector.gradients
+        latest_loss, gradient = problem.full_gradient()
         return latest_loss + problem.penalty(), gradient
 
     def after_iteration(weights: Array) -> None:

@@ -26,8 +26,8 @@ class AdamW:
 
     BETA1, BETA2, EPSILON = 0.9, 0.95, 1e-8
 
-    def __init__(self, vector: ParameterVector) -> None:
-        self.values, self.gradients = vector.values, vector.gradients
+    def __init__(self, vector: ParameterVector, span: slice = slice(None)) -> None:
+        self.values, self.gradients = vector.values[span], vector.gradients[span]
         # Decayed sums rather than means: their constant factors are folded into the rate.
         self.first, self.second = np.zeros((2, len(self.values)), self.values.dtype)
         self.steps = 0
@@ -77,7 +77,7 @@ def descend(
     steps_per_epoch = -(-len(problem.examples) // plan.batch_size)
     steps = max(round(plan.epochs * steps_per_epoch), 1)
     steps_per_check = max(steps // _CHECKS, 1)
-    if plan.patience < np.inf or plan.goal > -np.inf or plan.deadline < np.inf:
+    if plan.patience < plan.epochs / _CHECKS or plan.goal > -np.inf or plan.deadline < np.inf:
         steps_per_check = min(steps_per_check, steps_per_epoch, 200)
     averaged = vector.values.copy()
     matrices = vector.values[vector.matrices]

@@ -19,6 +19,7 @@ class StackOptions:
     activation: str | None = option(
         None, "Of the hidden layers: relu, tanh, logistic, linear or threshold."
     )
+    feedback: bool = option(False, "Make the hidden layers equilibrium layers.")
     scaling: Sequence[str] | Mapping[str, str] = option(
         (),
         "How inputs are scaled: minmax, standard, deviation, robust, log or none. "
@@ -42,6 +43,7 @@ class StackOptions:
     dropout: float | None = option(None, "The share of hidden outputs zeroed while training.")
     members: int | None = option(None, "Train this many networks and average them.", metavar="N")
     interval: float = option(0.9, "The share of outcomes that intervals enclose; 0 for none.")
+    contamination: float = option(0.01, "The share of usual rows to flag as anomalies.")
     # Layer objects that spell out the whole stack.
     layers: Sequence[Any] = dataclasses.field(default=())
 
@@ -50,7 +52,7 @@ class StackOptions:
 class FitOptions:
     effort: str = option("default", "fast, default or best.")
     seed: int = option(0, "The same data, options and seed give the same file.", metavar="N")
-    optimizer: str | None = option(None, "adamw, sgd, lbfgs or lm (Levenberg-Marquardt).")
+    optimizer: str | None = option(None, "shampoo, adamw, sgd, lbfgs or lm (Levenberg-Marquardt).")
     loss: str | None = option(
         None,
         "squared, absolute, huber[:DELTA], minkowski[:POWER], quantile[:LEVEL] or cross-entropy.",

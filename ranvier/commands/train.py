@@ -1,0 +1,82 @@
+"""`ranvier train`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ranvier.commands.flags import with_flags
+from ranvier_trainer.options.training import TrainOptions
+
+if TYPE_CHECKING:
+    from ranvier.model import Model
+    from ranvier.training import Saved
+
+
+@with_flags
+def train(
+    context: typer.Context,
+    data: Annotated[str, typer.Argument(help="The table: a file, or - for standard input.")],
+    options: TrainOptions,
+    out: Annotated[
+        Path | None, typer.Option(help="The model file; by default DATA's name with .onnx.")
+    ] = None,
+    like: Annotated[
+        Path | None, typer.Option(help="Keep this model's settings, columns and categories.")
+    ] = None,
+    resume: Annotated[Path | None, typer.Option(help="Go on from this model's weights.")] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Serve the model afterwards.")] = False,
+) -> None:
+    """Train a network and write it as one ONNX file."""
+    if out is None:
+        name = "model" if data == "-" else Path(Path(data).name.removesuffix(".gz")).stem
+        out = Path(f"{name}.onnx")
+    # Only what was typed, so that the rest can come from `--like`.
+    given = {
+        name: value
+        for name, value in vars(options).items()
+        if getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
+    }
+    train_aloud(data, given, like, resume, out)
+    if serve:
+        from ranvier.commands.serve import serve_with_defaults
+
+        serve_with_defaults(out)
+
+
+def train_aloud(
+    data: Any,
+    given: dict[str, Any],
+    like: "Saved",
+    resume: "Saved",
+    out: str | os.PathLike[str] | None,
+) -> "Model":
+    """Train with decisions and progress on standard error, and scores on standard output."""
+    from rich.progress import Progress
+
+    from ranvier.commands.scores import show_scores
+    from ranvier.evaluation import Evaluation
+    from ranvier.terminal import make_console, printable
+    from ranvier.training import check_destination, run_training
+
+    check_destination(out, data)
+    log = make_console(stderr=True)
+    with Progress(console=log, transient=True, disable=not log.is_terminal) as bar:
+        task = bar.add_task("Training", total=1)
+        model = run_training(
+            data,
+            given,
+            like,
+            resume,
+            lambda line: log.print(printable(line)),
+            lambda share: bar.update(task, completed=share),
+        )
+    training = model.manifest.training
+    reasons = "; ".join(dict.fromkeys(curve.stop_reason for curve in training.curves))
+    log.print(f"Trained {training.parameters:,} parameters; stopped because {reasons}")
+    if out is not None:
+        model.save(out)
+        log.print(printable(f"Wrote {out}"))
+    show_scores(make_console(), Evaluation.from_training(model.manifest), held_out=True)
+    return model

@@ -1,0 +1,125 @@
+"""`ranvier.train`: read, fit and export."""
+
+import dataclasses
+import os
+import platform
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+from threadpoolctl import threadpool_limits
+
+from ranvier.model import Model, load
+from ranvier_exporter.model_file import export
+from ranvier_proto import __version__
+from ranvier_proto.errors import RanvierError
+from ranvier_proto.runtime.results import result_names
+from ranvier_trainer.data.dataset import build_dataset
+from ranvier_trainer.data.table import read_table
+from ranvier_trainer.networks.job import Job, Trained
+from ranvier_trainer.networks.settings import inherited_options, record_options
+from ranvier_trainer.options.forecast import ForecastOptions
+from ranvier_trainer.options.training import TrainOptions
+from ranvier_trainer.tables.train import train_on_table
+from ranvier_trainer.workers import Progress
+
+Saved: TypeAlias = Model | str | os.PathLike[str] | None
+
+
+def train(
+    data: Any,
+    target: str | Sequence[str] | None = None,
+    *,
+    like: Saved = None,
+    resume: Saved = None,
+    out: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+    **options: Any,
+) -> Model:
+    """Train on a file, a pandas, Polars or Arrow table, or a dict of columns.
+
+    Every flag of `ranvier train` is a keyword here. `like` keeps an earlier model's settings,
+    columns and category indices; `resume` also starts from its weights. `verbose` prints what the
+    command prints; without it, the decisions are in the model's `notes`.
+    """
+    given = options if target is None else {"target": target, **options}
+    if verbose:
+        from ranvier.commands.train import train_aloud
+
+        return train_aloud(data, given, like, resume, out)
+    check_destination(out, data)
+    model = run_training(data, given, like, resume)
+    if out is not None:
+        model.save(out)
+    return model
+
+
+def check_destination(out: str | os.PathLike[str] | None, data: Any) -> None:
+    """Refuse now what would fail, or do harm, only after a long run."""
+    if out is None:
+        return
+    path = Path(out)
+    if path.is_dir():
+        raise RanvierError(f"{str(path)!r} is a folder; name a file, such as model.onnx")
+    if not os.access(path.parent, os.W_OK):
+        raise RanvierError(f"cannot write {str(path)!r}: its folder is missing or read-only")
+    if isinstance(data, str | os.PathLike) and path.resolve() == Path(data).resolve():
+        raise RanvierError(
+            f"the model would overwrite the data in {str(path)!r}; name another file"
+        )
+
+
+def run_training(
+    data: Any,
+    given: dict[str, Any],
+    like: Saved,
+    resume: Saved,
+    on_note: Callable[[str], None] = lambda line: None,
+    progress: Progress = lambda share: None,
+) -> Model:
+    if like is not None and resume is not None:
+        raise RanvierError("`resume` already keeps all that `like` does; give one of them")
+    saved = like if resume is None else resume
+    earlier = saved if saved is None or isinstance(saved, Model) else load(saved)
+    if earlier:
+        given = inherited_options(earlier.manifest, given, earlier.network, resume is not None)
+    options = TrainOptions.from_keywords(given)
+    notes: list[str] = []
+
+    def note(line: str) -> None:
+        notes.append(line)
+        on_note(line)
+
+    start = earlier.network if earlier and resume is not None else None
+    job = Job(options, note, progress, earlier.manifest if earlier else None, start)
+    # Members run side by side, and matrices this small gain nothing from more threads.
+    with threadpool_limits(1, "blas"):
+        trained = _fit(data, job)
+        manifest = trained.manifest
+        manifest.training.parameters = sum(p.value.size for p in trained.network.body.parameters())
+        record_options(manifest, options)
+        manifest.provenance.versions.update(
+            ranvier=__version__,
+            python=platform.python_version(),
+            numpy=np.__version__,
+            onnx=onnx.__version__,
+        )
+        return Model(export(trained.network, manifest, trained.sample), notes)
+
+
+def _fit(data: Any, job: Job) -> Trained:
+    options = job.options
+    if options.time or options.horizon is not None or options.task == "forecasting":
+        from ranvier_trainer.forecasting.train import train_forecaster
+
+        return train_forecaster(read_table(data, options, keep_gaps=not options.time), job)
+    for_forecasts = {field.name for field in dataclasses.fields(ForecastOptions)} - {"refit"}
+    if strays := for_forecasts & options.changed().keys():
+        raise RanvierError(f"`{min(strays)}` is for forecasts; add `--time COL --horizon STEPS`")
+    dataset = build_dataset(read_table(data, options), options, job.like)
+    result_names(dataset.manifest)  # A clash among them should stop the run now.
+    for line in dataset.notes:
+        job.note(line)
+    return train_on_table(dataset, job)

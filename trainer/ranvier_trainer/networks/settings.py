@@ -1,0 +1,55 @@
+"""A run's options, kept in the manifest so that a later run can repeat them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ranvier_proto.errors import RanvierError
+from ranvier_proto.manifest import plain_values, task_name
+from ranvier_proto.v1.manifest_pb2 import Manifest
+from ranvier_trainer.layers.network import Network
+from ranvier_trainer.options.training import SHAPING, TrainOptions
+
+# These change how the file was read or how fast it trained, and not the model.
+_NOT_RECORDED = {"threads", "layers", "seed"}
+
+
+def record_options(manifest: Manifest, options: TrainOptions) -> None:
+    settings = {
+        name: value for name, value in options.changed().items() if name not in _NOT_RECORDED
+    }
+    if options.layers:
+        settings["layers"] = True
+    manifest.provenance.seed = options.seed
+    manifest.provenance.settings.Clear()
+    manifest.provenance.settings.update(_for_json(settings))
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _for_json(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_for_json(item) for item in value]
+    if isinstance(value, float) and abs(value) == float("inf"):
+        return None
+    return value.item() if hasattr(value, "item") else value
+
+
+def inherited_options(
+    manifest: Manifest, given: dict[str, Any], network: Network, resuming: bool
+) -> dict[str, Any]:
+    """The options that made an earlier model, overruled by those given now."""
+    if resuming and (fixed := given.keys() & {*SHAPING, "layers", "members"}):
+        raise RanvierError(f"a resumed model keeps its layers, so leave out `{min(fixed)}`")
+    earlier = plain_values(manifest.provenance.settings)
+    if earlier.pop("layers", False) and not given.keys() & SHAPING:
+        member = network.members[0]
+        middle = getattr(getattr(member, "stack", member), "layers", [member])
+        earlier["layers"] = [*network.front.layers, *middle, *network.back.layers]
+    if given.get("layers"):
+        earlier = {name: value for name, value in earlier.items() if name not in SHAPING}
+    targets = [target.name for target in manifest.targets]
+    return (
+        earlier
+        | {"seed": manifest.provenance.seed, "task": task_name(manifest), "target": targets}
+        | given
+    )

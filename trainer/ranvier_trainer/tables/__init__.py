@@ -1,0 +1,1 @@
+"""Training on tables: approximation, classification and anomaly detection."""

@@ -1,0 +1,195 @@
+"""From a table to a trained, calibrated and scored network."""
+
+import copy
+import dataclasses
+from functools import partial
+
+import numpy as np
+
+from ranvier_proto.v1.manifest_pb2 import TASK_CLASSIFICATION, LearningCurve
+from ranvier_trainer.data.dataset import Dataset
+from ranvier_trainer.fitting import fit
+from ranvier_trainer.layers.base import Array, Layer
+from ranvier_trainer.layers.bins import Bins
+from ranvier_trainer.layers.containers import Members
+from ranvier_trainer.layers.encoding import Encoding
+from ranvier_trainer.layers.scaling import Unscaling
+from ranvier_trainer.layers.trend import Trend
+from ranvier_trainer.networks.choices import plan_for
+from ranvier_trainer.networks.job import Job, Trained
+from ranvier_trainer.networks.members import Start, best_of_starts, going_on_from
+from ranvier_trainer.optimizers.problem import Plan, Problem
+from ranvier_trainer.scoring import score
+from ranvier_trainer.tables import recipe
+from ranvier_trainer.tables.calibration import calibrate
+from ranvier_trainer.tables.feed import Feed, in_chunks
+from ranvier_trainer.tables.objective import loss_for, row_weights
+from ranvier_trainer.tables.resuming import resumed_network
+from ranvier_trainer.tables.setup import fit_fixed_layers, fresh_start, sample_of
+from ranvier_trainer.tables.splits import MIN_ROWS_TO_SPLIT, split
+from ranvier_trainer.tables.stacks import design, is_spelled_out
+from ranvier_trainer.tables.whitening import Whitening
+from ranvier_trainer.workers import Progress, portion, side_by_side
+
+_EXPORT_CHECK_ROWS = 256
+
+
+def train_on_table(data: Dataset, job: Job) -> Trained:
+    return _Run(data, job).train()
+
+
+class _Run:
+    def __init__(self, data: Dataset, job: Job) -> None:
+        self.data, self.job, self.options = data, job, job.options
+        self.rng = np.random.default_rng(self.options.seed)
+        self.rows = len(data.inputs)
+        self.effort = recipe.EFFORTS[self.options.effort]
+        if job.start:
+            self.network = resumed_network(data, job)
+            members = len(self.network.members)
+        else:
+            self.network = design(data.manifest, self.options, self.rows)
+            members = self.options.members or (
+                1 if is_spelled_out(self.options) else self.effort.members
+            )
+        self.by_recipe = self.network.expansion is not None
+        is_classifier = data.manifest.task == TASK_CLASSIFICATION
+        classes = data.targets[:, 0].astype(np.intp) if is_classifier else None
+        self.splits = split(self.rows, classes, data.groups, members, self.rng)
+        self.loss = loss_for(data, self.options, smoothed=self.by_recipe)
+        self.weights = row_weights(data, self.options)
+
+    def train(self) -> Trained:
+        data, network, test = self.data, self.network, self.splits.test
+        if not self.job.start:
+            fit_fixed_layers(network, data, self.splits.trained, self.job, self.rng)
+        targets = self._body_targets()
+        whitening = self._whitening() if self.by_recipe and not self.job.start else None
+        feed = Feed(network, whitening, data.inputs, targets, self.weights)
+        plan = self._plan()
+        refitting = self._should_refit()
+        first_stage = portion(self.job.progress, 0, 0.85 if refitting else 1)
+        members, curves = best_of_starts(
+            [
+                (start, feed.examples(training), feed.examples(validation))
+                for start, (training, validation) in zip(
+                    self._starts(feed), self.splits.members, strict=True
+                )
+            ],
+            self.loss,
+            plan,
+            self.rng,
+            progress=first_stage,
+            restarts=self.options.restarts,
+            threads=self.options.threads,
+        )
+        self._install(members, whitening)
+        if len(test):
+            calibrate(network, data, feed, members, self.splits, self.options, self.rng)
+            weights = None if data.weights is None else data.weights[test]
+            outputs = network.outputs(data.inputs[test])
+            data.manifest.scores.CopyFrom(
+                score(data.manifest, outputs, data.targets[test], weights)
+            )
+        else:
+            network.interval = None
+            self.job.note(
+                f"With fewer than {MIN_ROWS_TO_SPLIT} rows, all of them train: "
+                "there is no score, and no interval"
+            )
+        if refitting:
+            self._refit(members, curves, feed, plan)
+            self._install(members, whitening)
+        data.manifest.interval = self.options.interval if network.interval else 0
+        data.manifest.training.rows = self.rows
+        data.manifest.training.refitted = refitting
+        data.manifest.training.curves.extend(curves)
+        return Trained(network, data.manifest, data.inputs[:: self.rows // _EXPORT_CHECK_ROWS + 1])
+
+    def _body_targets(self) -> Array:
+        data, network = self.data, self.network
+        unscaling = next(
+            (each for each in network.back.layers if isinstance(each, Unscaling)), None
+        )
+        targets = unscaling.scaled(data.targets) if unscaling else data.targets.astype(np.float32)
+        if not isinstance(trend := network.shortcut, Trend):
+            return targets
+        if not self.job.start:
+            rows = sample_of(self.splits.common, self._encoding().width, self.rng)
+            weights = None if self.weights is None else self.weights[rows]
+            trend.solve(
+                network.front(data.inputs[rows]),
+                targets[rows],
+                len(self._encoding().numbers),
+                weights,
+            )
+        return targets - in_chunks(lambda raw: trend(network.front(raw)), data.inputs)
+
+    def _encoding(self) -> Encoding:
+        return next(each for each in self.network.front.layers if isinstance(each, Encoding))
+
+    def _whitening(self) -> Whitening:
+        bins = self.network.expansion
+        assert isinstance(bins, Bins)
+        rows = self.rng.permutation(self.splits.trained)[:3000]
+        sample = bins(self.network.front(self.data.inputs[rows]))
+        return Whitening(sample, len(bins.columns), len(self._encoding().embedded))
+
+    def _starts(self, feed: Feed) -> list[Start]:
+        if self.job.start:
+            return going_on_from(self.network.members)
+        rows = self.splits.trained
+        sample = (
+            feed.take(rows[:: len(rows) // 1000 + 1]).x
+            if not self.by_recipe
+            else feed.take(rows[:2]).x
+        )
+        return [fresh_start(self.network, self.data, rows, sample)] * len(self.splits.members)
+
+    def _plan(self) -> Plan:
+        rows = len(self.splits.members[0][0])
+        if self.by_recipe:
+            plan = recipe.default_plan(self.effort, rows, self.options.optimizer)
+        else:
+            plan = recipe.plain_plan(self.effort, rows)
+        if self.job.start:
+            plan = dataclasses.replace(plan, learning_rate=plan.learning_rate * recipe.GENTLE_RATE)
+        if self.options.epochs:
+            plan = dataclasses.replace(plan, patience=np.inf)
+        return plan_for(self.options, plan)
+
+    def _should_refit(self) -> bool:
+        """Not where the user chose the stack or when to stop, nor where few rows were held out."""
+        options = self.options
+        stops = options.epochs, options.goal, options.max_seconds, options.patience
+        held_out = len(self.splits.test) > 0.03 * self.rows
+        return options.refit and self.by_recipe and held_out and all(each is None for each in stops)
+
+    def _refit(
+        self, members: list[Layer], curves: list[LearningCurve], feed: Feed, plan: Plan
+    ) -> None:
+        """A short, gentle pass in which the held-out rows catch up with the others."""
+
+        def run(index: int, rng: np.random.Generator, progress: Progress) -> None:
+            training, validation = self.splits.members[index]
+            rows = np.concatenate([training, *[validation, self.splits.test] * recipe.CATCH_UP])
+            epochs = curves[index].best_epoch * recipe.REFIT_SHARE * len(training) / len(rows)
+            rate = plan.learning_rate * recipe.GENTLE_RATE
+            short = dataclasses.replace(plan, epochs=epochs, learning_rate=rate, patience=np.inf)
+            if epochs:
+                fit(
+                    Problem(members[index], feed.examples(rows), self.loss, short),
+                    None,
+                    rng,
+                    progress,
+                )
+
+        jobs = [partial(run, *pair) for pair in enumerate(self.rng.spawn(len(members)))]
+        side_by_side(jobs, portion(self.job.progress, 0.85, 1), self.options.threads)
+
+    def _install(self, members: list[Layer], whitening: Whitening | None) -> None:
+        members = copy.deepcopy(members)
+        if whitening:
+            for member in members:
+                whitening.fold_into(member)
+        self.network.body = Members(members) if len(members) > 1 else members[0]
