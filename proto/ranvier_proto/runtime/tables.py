@@ -40,7 +40,8 @@ def names_by_position(manifest: Manifest, count: int) -> list[str] | None:
 
 def known_names(manifest: Manifest) -> list[str]:
     parts = manifest.inputs, manifest.targets, manifest.left_out
-    return [column.name for part in parts for column in part]
+    names = [column.name for part in parts for column in part]
+    return [*names, *manifest.forecast.time, *manifest.forecast.series]
 
 
 def as_columns(data: Any, names: Sequence[str] = ()) -> Columns:

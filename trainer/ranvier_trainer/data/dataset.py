@@ -27,6 +27,7 @@ from ranvier_proto.v1.manifest_pb2 import (
     TASK_ANOMALY,
     TASK_APPROXIMATION,
     TASK_CLASSIFICATION,
+    TASK_FORECASTING,
     Manifest,
 )
 from ranvier_trainer.data.columns import Described, describe_column
@@ -35,7 +36,14 @@ from ranvier_trainer.data.table import Table
 from ranvier_trainer.data.targets import check_target, encode_targets, holds_labels, parse_task
 from ranvier_trainer.options.data import ColumnOptions
 
-__all__ = ["Dataset", "build_dataset", "data_sha256", "encode_targets", "needs_float64"]
+__all__ = [
+    "Dataset",
+    "build_dataset",
+    "data_sha256",
+    "encode_targets",
+    "is_training_data",
+    "needs_float64",
+]
 
 _MOST_LINES = 100
 
@@ -100,9 +108,7 @@ def build_dataset(table: Table, options: ColumnOptions, like: Manifest | None = 
             f"no column is left to learn from ({reasons or 'the table has only the target'}); "
             "add one, or keep one with --numeric or --categorical"
         )
-    dtype = np.float64 if any(map(needs_float64, manifest.inputs)) else np.float32
-    encoder = Encoder(manifest.inputs, manifest.spelling)
-    inputs = encoder.encode(table.columns, dtype=dtype, warn=False).values
+    inputs = _encode_inputs(table, manifest)
     weights = _weights(table, options.weight, answered) if options.weight else None
     groups = _groups(table, options.group)[answered] if options.group else None
     if rows is not None:
@@ -123,6 +129,22 @@ def data_sha256(inputs: NDArray[Any], targets: NDArray[Any]) -> str:
             part = values[start : start + 4096].astype(np.float64)
             digest.update(np.where(np.isnan(part), np.inf, part + 0).tobytes())
     return digest.hexdigest()
+
+
+def is_training_data(table: Table, manifest: Manifest) -> bool:
+    """Whether a model of rows, not a forecaster, was trained on this very table."""
+    if manifest.task == TASK_FORECASTING:
+        return False
+    targets = encode_targets(table, manifest)
+    rows = ~np.isnan(targets).any(axis=1)
+    inputs = _encode_inputs(table, manifest)
+    return data_sha256(inputs[rows], targets[rows]) == manifest.provenance.data_sha256
+
+
+def _encode_inputs(table: Table, manifest: Manifest) -> NDArray[Any]:
+    dtype = np.float64 if any(map(needs_float64, manifest.inputs)) else np.float32
+    encoder = Encoder(manifest.inputs, manifest.spelling)
+    return encoder.encode(table.columns, dtype=dtype, warn=False).values
 
 
 def needs_float64(column: Column) -> bool:

@@ -13,16 +13,25 @@ from typing import Any
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.categories import CategoryReader
-from ranvier_proto.runtime.cells import Cells, Coded, Columns, cell_at, distinct, is_array, text_of
+from ranvier_proto.runtime.cells import Cells, Coded, Columns, distinct, is_array, text_of
+from ranvier_proto.runtime.date_text import read_date
 from ranvier_proto.runtime.dates import parse_dates
 from ranvier_proto.runtime.names import find_column, match_columns, require_columns
 from ranvier_proto.runtime.numerals import parse_numbers
-from ranvier_proto.runtime.tables import known_names, names_by_position
-from ranvier_proto.v1.column_pb2 import COLUMN_KIND_DATE, COLUMN_KIND_NUMBER, Column, Spelling
+from ranvier_proto.runtime.tables import as_columns, known_names, names_by_position
+from ranvier_proto.v1.column_pb2 import (
+    COLUMN_KIND_CATEGORY,
+    COLUMN_KIND_DATE,
+    COLUMN_KIND_NUMBER,
+    Column,
+    Spelling,
+)
 from ranvier_proto.v1.manifest_pb2 import TASK_FORECASTING, Manifest
 from ranvier_trainer.data.spelling import find_date_order, given_spelling
 from ranvier_trainer.data.table import Table, is_path, read_table, settle_marks
 from ranvier_trainer.options.data import ReadOptions
+
+_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -40,33 +49,32 @@ def read_for_model(
 ) -> Table:
     """The whole table. Its target columns are read only with `targets`, or for a forecaster."""
     is_forecaster = manifest.task == TASK_FORECASTING
-    if not (targets or is_forecaster) and options.skip_footer is None:
+    answers_rows = not (targets or is_forecaster)
+    wanted = {c.name: c for c in chain(manifest.inputs, () if answers_rows else manifest.targets)}
+    if isinstance(source, dict) and options == _NO_OPTIONS and not is_forecaster:
+        given = as_columns(source)
+        if all(_needs_no_reading(column, given.get(name)) for name, column in wanted.items()):
+            return Table(given, len(next(iter(given.values()))), manifest.spelling)
+    if answers_rows and options.skip_footer is None:
         options = replace(options, skip_footer=0)  # A row of totals only gets an answer too many.
     table = read_table(
         source,
         options,
         known_names=known_names(manifest),
         known_spelling=manifest.spelling,
-        keep_gaps=not (targets or is_forecaster),
+        keep_gaps=answers_rows or (is_forecaster and not manifest.forecast.time),
     )
     columns, spelling = dict(table.columns), table.spelling
     if not table.named:
         names = _position_names(manifest, len(columns), is_path(source))
         columns = dict(zip(names, columns.values(), strict=True))
     spelling.date_order = spelling.date_order or manifest.spelling.date_order
-    wanted = {
-        c.name: c
-        for c in [*manifest.inputs, *manifest.targets[: None if targets or is_forecaster else 0]]
-    }
-    found = match_columns(wanted, columns)
-    for name, spelled in found.items():
-        columns[spelled] = _read_as(wanted[name], columns[spelled], spelling, manifest, 0)
-    if is_forecaster and spelling.date_order != manifest.spelling.date_order:
-        for name in columns.keys() - found.values():  # Its time columns are among these.
-            with suppress(RanvierError):
-                if _has_day_and_month(columns[name]):
-                    dates = parse_dates(columns[name], name, spelling)
-                    columns[name] = dates.local if dates.offsets is None else columns[name]
+    for name, spelled in match_columns(wanted, columns).items():
+        if name not in manifest.forecast.time:
+            columns[spelled] = _read_as(wanted[name], columns[spelled], spelling, manifest, 0)
+    if spelling.date_order != manifest.spelling.date_order:
+        for name in match_columns(manifest.forecast.time[:1], columns).values():
+            columns[name] = _year_first(columns[name], spelling.date_order)
     return replace(table, columns=columns)
 
 
@@ -119,9 +127,25 @@ def _position_names(manifest: Manifest, count: int, is_file: bool) -> list[str]:
     return names
 
 
-def _has_day_and_month(cells: Cells) -> bool:
-    first = text_of(cell_at(cells, 0)) if len(cells) else ""
-    return len(first) > 5 and not first[:3].isdecimal() and first[0].isdecimal()
+def _needs_no_reading(column: Column, cells: Cells | None) -> bool:
+    """Whether the encoder alone gives the same, which spares a single row most of its time."""
+    if cells is None or column.kind == COLUMN_KIND_CATEGORY:
+        return cells is not None
+    if isinstance(cells, list):
+        return len(cells) < 100 and not any(isinstance(cell, str | bytes) for cell in cells)
+    return is_array(cells, "fiubM")
+
+
+def _year_first(cells: Cells, order: str) -> Cells:
+    """Dates as text that needs no order. Text, because a time axis needs their zones too."""
+    if is_array(cells, "fiuM"):
+        return cells
+    coded = distinct(cells)
+    values = list(coded.values)
+    for code, text in enumerate(map(text_of, values)):
+        with suppress(ValueError, OverflowError):  # The time axis names the row of a bad one.
+            values[code] = text if text.isdecimal() else read_date(text, order).isoformat()
+    return Coded(coded.codes, values)
 
 
 def _follow_date_order(
