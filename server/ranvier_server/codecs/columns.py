@@ -1,0 +1,96 @@
+"""What a request of raw rows or columns means, whatever carried it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from ranvier_proto.errors import RanvierError, suggest
+from ranvier_proto.runtime.cells import Columns
+from ranvier_proto.runtime.names import match_columns
+from ranvier_proto.runtime.predictor import Predictor
+from ranvier_proto.runtime.results import Prepared, Results, result_names
+from ranvier_server.codecs.guards import check_rows
+from ranvier_server.running.graph import Arrays
+from ranvier_server.running.version import Version, Work
+
+Reply = TypeVar("Reply")
+
+_CELL_TYPES = {str, float, int, bool, type(None)}
+
+
+def predictor_of(version: Version) -> Predictor:
+    if version.predictor is None:
+        raise RanvierError(
+            f"{version.model!r} was not trained by Ranvier, so it has tensors and not columns; "
+            "call it with ModelInfer, or POST /v2/models/NAME/infer"
+        )
+    return version.predictor
+
+
+def columns_of_rows(predictor: Predictor, rows: Sequence[dict[str, Any]]) -> Columns:
+    """Columns that the model does not read may hold anything, and may come and go."""
+    columns, uneven = {}, {}
+    for name in rows[0]:
+        try:
+            columns[name] = [row[name] for row in rows]
+        except KeyError:
+            uneven[name] = next(index for index, row in enumerate(rows) if name not in row)
+    if uneven:
+        for name in _read_by(predictor, list(uneven)):
+            raise RanvierError(
+                f"row {uneven[name] + 1} lacks column {name!r}; send null for a blank"
+            )
+    return plain_columns(predictor, columns)
+
+
+def plain_columns(predictor: Predictor, columns: dict[str, list[Any]]) -> Columns:
+    nested = [
+        name for name, cells in columns.items() if not _CELL_TYPES.issuperset(map(type, cells))
+    ]
+    if not nested:
+        return columns
+    for name in _read_by(predictor, nested):
+        raise RanvierError(
+            f"column {name!r} holds a list or an object, where a cell is text, a number or null"
+        )
+    return {name: columns[name] for name in columns.keys() - nested}
+
+
+def _read_by(predictor: Predictor, names: list[str]) -> list[str]:
+    inputs = [column.name for column in predictor.manifest.inputs]
+    return list(match_columns(inputs, names).values())
+
+
+def prepare(
+    predictor: Predictor,
+    columns: Columns,
+    max_rows: int,
+    strict: bool,
+    origin: str,
+    first_row: int = 0,
+) -> Prepared:
+    for name, cells in columns.items():
+        if len(cells) > max_rows:
+            check_rows(len(cells), max_rows, f"column {name!r}")
+    return predictor.prepare(columns, strict=strict, origin=origin or None, first_row=first_row)
+
+
+def result_columns(predictor: Predictor, prepared: Prepared) -> list[str]:
+    return [*prepared.keys, *result_names(predictor.manifest), "warnings"]
+
+
+def column_work(
+    predictor: Predictor,
+    prepared: Prepared,
+    wanted: Sequence[str],
+    encode: Callable[[Results], Reply],
+) -> Work[Reply]:
+    names = result_columns(predictor, prepared) if wanted else ()
+    for name in wanted:
+        if name not in names:
+            raise RanvierError(f"the result has no column {name!r}; {suggest(name, names)}")
+
+    def finish(outputs: Arrays) -> Reply:
+        results = predictor.finish(prepared, outputs)
+        return encode({name: results[name] for name in wanted} if wanted else results)
+
+    return Work([prepared.input], len(prepared.input), finish)

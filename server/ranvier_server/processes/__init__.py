@@ -1,0 +1,1 @@
+"""The life of the server: its ports, its workers, and their start and end."""

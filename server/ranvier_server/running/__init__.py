@@ -1,0 +1,1 @@
+"""From a decoded request to the graph's outputs: routing, queueing, batching, running."""

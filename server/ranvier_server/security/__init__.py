@@ -1,0 +1,1 @@
+"""Who may call: bearer tokens and TLS, both following their files as those change."""

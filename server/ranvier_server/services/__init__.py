@@ -1,0 +1,1 @@
+"""The gRPC services: handlers that translate and delegate, for any transport to host."""

@@ -1,0 +1,91 @@
+"""`ranvier.v1.PredictionService`."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any
+
+from ranvier_proto.errors import RanvierError
+from ranvier_proto.runtime.results import result_names
+from ranvier_proto.v1 import prediction_pb2 as pb
+from ranvier_server.codecs.guards import MAX_REQUESTS
+from ranvier_server.codecs.predict_proto import read_request
+from ranvier_server.core import Core
+from ranvier_server.faults import report
+from ranvier_server.running.dispatcher import Caller
+from ranvier_server.services.methods import (
+    Method,
+    caller_of,
+    methods_of,
+    parse,
+    pipelined,
+    plain_handlers,
+)
+
+SERVICE = pb.DESCRIPTOR.services_by_name["PredictionService"]
+
+
+async def describe(core: Core, request: pb.DescribeRequest) -> pb.DescribeResponse:
+    reply = pb.DescribeResponse()
+    models = list(core.repository.models.values())
+    if request.model:
+        models = [core.repository.model(request.model)]
+        version = models[0].version(request.version)
+        reply.model, reply.version, reply.sha256 = version.model, version.number, version.sha256
+        if version.predictor:
+            reply.manifest.CopyFrom(version.predictor.manifest)
+            reply.manifest.ClearField("network")
+            reply.manifest.training.ClearField("curves")
+            reply.result_columns.extend([*result_names(reply.manifest), "warnings"])
+    for model in models:
+        reply.versions.extend(pb.VersionState(**vars(state)) for state in model.states())
+    return reply
+
+
+def methods(core: Core) -> list[Method]:
+    dispatcher, max_rows = core.dispatcher, core.settings.max_rows
+
+    async def read(content: bytes) -> pb.PredictRequest:
+        nested = pb.PredictRequest.REQUESTS_FIELD_NUMBER
+        return await parse(pb.PredictRequest, content, max_rows, nested)
+
+    async def answer(request: pb.PredictRequest, size: int, caller: Caller) -> pb.PredictResponse:
+        if not request.requests:
+            return await dispatcher.answer(read_request(request, size, max_rows), caller)
+        if len(request.requests) > MAX_REQUESTS or request.rows or request.columns:
+            raise RanvierError(f"send up to {MAX_REQUESTS} `requests`, without `rows` or `columns`")
+        replies = await asyncio.gather(*[answer_part(part, caller) for part in request.requests])
+        return pb.PredictResponse(id=request.id, responses=replies)
+
+    async def answer_part(request: pb.PredictRequest, caller: Caller) -> pb.PredictResponse:
+        try:
+            if request.requests:
+                raise RanvierError("`requests` cannot be nested")
+            return await answer(request, request.ByteSize(), caller)
+        except Exception as error:
+            return _failure(request, error)
+
+    async def predict(content: bytes, context: Any) -> bytes:
+        reply = await answer(await read(content), len(content), caller_of(context))
+        return reply.SerializeToString()
+
+    def predict_stream(messages: AsyncIterable[bytes], context: Any) -> AsyncIterator[bytes]:
+        caller = caller_of(context)
+
+        async def answer_message(content: bytes) -> bytes:
+            request = pb.PredictRequest()
+            try:
+                request = await read(content)
+                return (await answer(request, len(content), caller)).SerializeToString()
+            except Exception as error:
+                return _failure(request, error).SerializeToString()
+
+        return pipelined(core, messages, answer_message)
+
+    handlers = plain_handlers(core, SERVICE, {"Describe": describe})
+    return methods_of(SERVICE, handlers | {"Predict": predict, "PredictStream": predict_stream})
+
+
+def _failure(request: pb.PredictRequest, error: Exception) -> pb.PredictResponse:
+    failure = report(error)
+    status = pb.Status(code=failure.code.value[0], message=failure.message)
+    return pb.PredictResponse(model=request.model, id=request.id, status=status)

@@ -1,0 +1,1 @@
+"""The HTTP port: the Open Inference Protocol, Ranvier's own JSON, and /metrics."""
