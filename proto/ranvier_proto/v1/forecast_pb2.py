@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1franvier_proto/v1/forecast.proto\x12\nranvier.v1\")\n\x08\x46orecast\x12\x0c\n\x04lags\x18\x01 \x01(\r\x12\x0f\n\x07horizon\x18\x02 \x01(\rB$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1franvier_proto/v1/forecast.proto\x12\nranvier.v1\"\xf2\x01\n\x08\x46orecast\x12\x0c\n\x04lags\x18\x01 \x01(\r\x12\x0f\n\x07horizon\x18\x02 \x01(\r\x12\x0c\n\x04time\x18\x03 \x03(\t\x12\x0e\n\x06series\x18\x04 \x03(\t\x12\r\n\x05known\x18\x05 \x03(\t\x12(\n\tfrequency\x18\x06 \x01(\x0b\x32\x15.ranvier.v1.Frequency\x12\x0c\n\x04gaps\x18\x07 \x01(\t\x12\x0e\n\x06season\x18\x08 \x01(\r\x12\x13\n\x0bmin_history\x18\t \x01(\r\x12\x15\n\rtrained_until\x18\n \x01(\t\x12&\n\x08\x62\x61\x63ktest\x18\x0b \x01(\x0b\x32\x14.ranvier.v1.Backtest\"\x95\x01\n\tFrequency\x12\x0c\n\x04unit\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\x01\x12\x10\n\x08weekdays\x18\x03 \x01(\t\x12\x14\n\x0c\x64\x61y_of_month\x18\x04 \x01(\r\x12\x0c\n\x04roll\x18\x05 \x01(\t\x12\x12\n\nwall_clock\x18\x06 \x01(\x08\x12\r\n\x05zones\x18\x07 \x03(\x11\x12\x13\n\x0bwhole_hours\x18\x08 \x01(\x08\"\x97\x01\n\x08\x42\x61\x63ktest\x12\x0f\n\x07origins\x18\x01 \x01(\x04\x12\x0e\n\x06series\x18\x02 \x01(\x04\x12\r\n\x05start\x18\x03 \x01(\t\x12\x0b\n\x03\x65nd\x18\x04 \x01(\t\x12\x10\n\x08interval\x18\x05 \x01(\x01\x12+\n\x07targets\x18\x06 \x03(\x0b\x32\x1a.ranvier.v1.TargetBacktest\x12\x0f\n\x07\x63\x61veats\x18\x07 \x03(\t\"\xe9\x01\n\x0eTargetBacktest\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\x12)\n\x05model\x18\x03 \x01(\x0b\x32\x1a.ranvier.v1.ForecastErrors\x12)\n\x05naive\x18\x04 \x03(\x0b\x32\x1a.ranvier.v1.ForecastErrors\x12\x0e\n\x06\x62\x65tter\x18\x05 \x01(\x08\x12\x0f\n\x07verdict\x18\x06 \x01(\t\x12\x10\n\x08\x63overage\x18\x07 \x01(\x01\x12\x18\n\x10\x63overage_by_step\x18\x08 \x03(\x02\x12\x15\n\rcount_by_step\x18\t \x03(\x04\"N\n\x0e\x46orecastErrors\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03mae\x18\x02 \x01(\x01\x12\x0c\n\x04rmse\x18\x03 \x01(\x01\x12\x13\n\x0bmae_by_step\x18\x04 \x03(\x01\x42$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,6 +32,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ranvier_proto.v1.forecast_p
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\nranvier.v1P\001Z\024ranvier/v1;ranvierv1'
-  _globals['_FORECAST']._serialized_start=47
-  _globals['_FORECAST']._serialized_end=88
+  _globals['_FORECAST']._serialized_start=48
+  _globals['_FORECAST']._serialized_end=290
+  _globals['_FREQUENCY']._serialized_start=293
+  _globals['_FREQUENCY']._serialized_end=442
+  _globals['_BACKTEST']._serialized_start=445
+  _globals['_BACKTEST']._serialized_end=596
+  _globals['_TARGETBACKTEST']._serialized_start=599
+  _globals['_TARGETBACKTEST']._serialized_end=832
+  _globals['_FORECASTERRORS']._serialized_start=834
+  _globals['_FORECASTERRORS']._serialized_end=912
 # @@protoc_insertion_point(module_scope)

@@ -1,0 +1,102 @@
+"""Fitting a forecast's intervals: their shape on the training steps, their size on later ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ranvier_trainer.forecasting.examples import Windows
+from ranvier_trainer.forecasting.grid import Span, thin
+from ranvier_trainer.layers.base import Array, Layer
+from ranvier_trainer.layers.step_interval import MAX_EXPONENT, StepInterval
+from ranvier_trainer.layers.window import CLIP, WindowNormalisation
+
+# Errors that are looked at, for the shape and for the size.
+_SHAPE_VALUES, _SIZE_VALUES = 100_000, 2_000_000
+# Each slope is held towards zero as firmly as by this many forecasts.
+_PRIOR_FORECASTS = 30
+# A step borrows its neighbours' errors until it has this many.
+_ERRORS_A_STEP = 1000
+
+
+def _errors(
+    body: Layer, windows: Windows, span: Span, values: int
+) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Features and forecasts; then errors and which count, both (origins, targets, horizon)."""
+    grid = windows.grid
+    most = max(values // (grid.layout.horizon * len(grid.layout.targets)), 300)
+    for origins in grid.in_chunks(thin(grid.origins(span), min(most, 20_000))):
+        features = windows.features(origins)
+        centre, (outcomes, counted) = body(features), windows.outcomes(span, origins)
+        yield features, centre, (outcomes - centre).swapaxes(1, 2), counted.swapaxes(1, 2)
+
+
+def shape_interval(
+    window: WindowNormalisation, body: Layer, windows: Windows, span: Span
+) -> StepInterval:
+    """Regress the size of the errors on the interval's signs. It then needs `calibrate`."""
+    interval, horizon = StepInterval(window), window.horizon
+    distance = np.log(np.arange(1, horizon + 1, dtype=np.float32))
+    by_step = np.stack([distance, distance**2 / 4], 1)
+    samples: list[list[tuple[Array, Array]]] = [[] for _ in window.targets]
+    for features, centre, errors, counted in _errors(body, windows, span, _SHAPE_VALUES):
+        signs, spread = interval.signs(features, centre)
+        shared = [np.broadcast_to(by_step, (len(features), horizon, 2))]
+        if window.ahead:
+            shared.append(features[:, window.lags :][..., window.ahead].clip(-CLIP, CLIP))
+        for t, sample in enumerate(samples):
+            own = np.stack(np.broadcast_arrays(*(sign[:, t] for sign in signs)), -1)
+            x, size = np.concatenate([own, *shared], -1), np.abs(errors[:, t] / spread[:, t])
+            sample.append((x[counted[:, t]], size[counted[:, t]]))
+    fits = np.stack(
+        [
+            _log_linear(*(np.concatenate(each) for each in zip(*sample, strict=True)), horizon)  # type: ignore[call-arg,arg-type]
+            for sample in samples
+        ],
+        axis=1,
+    ).astype(np.float32)
+    interval.weight, interval.effects = fits[1:4, :, None], fits[6:]
+    interval.bias = (fits[0] + by_step @ fits[4:6]).T
+    return interval
+
+
+def _log_linear(x: Array, size: Array, horizon: int) -> Array:
+    """The intercept and slopes of log E[size]: a gamma regression, by Fisher scoring."""
+    weights = np.zeros(1 + x.shape[1])
+    if not size.any():
+        return weights
+    middle = x.mean(axis=0)
+    x = np.c_[np.ones(len(x)), x - middle]
+    # The steps of one forecast share much of their error, so they count for less than one each.
+    penalty = np.diag(np.r_[0, np.full(len(middle), _PRIOR_FORECASTS * np.sqrt(horizon))])
+    penalty[4:6] *= 0.01
+    inverse = np.linalg.inv(x.T @ x + penalty)
+    weights[0] = np.log(np.quantile(size[size > 0], 0.5))
+    for _ in range(12):
+        ratio = np.minimum(size / np.exp((x @ weights).clip(-MAX_EXPONENT, MAX_EXPONENT)), 6)
+        weights += 0.7 * inverse @ (x.T @ (ratio - 1) - penalty @ weights)
+    weights[0] -= middle @ weights[1:]
+    return weights
+
+
+def calibrate(
+    interval: StepInterval, body: Layer, windows: Windows, span: Span, share: float
+) -> None:
+    """Split conformal prediction for each step and side. `body` must not have learned `span`."""
+    scores = np.concatenate(
+        [
+            np.where(counted, errors / interval.expected_error(features, centre), np.nan)
+            for features, centre, errors, counted in _errors(body, windows, span, _SIZE_VALUES)
+        ]
+    )
+    interval.below, interval.above = np.zeros((2, *scores.shape[1:]), np.float32)
+    for t, by_step in enumerate(scores.transpose(1, 2, 0)):
+        if np.isnan(by_step).all():  # A target without later values borrows those of the others.
+            by_step = scores.transpose(2, 0, 1).reshape(len(by_step), -1)
+        counts, steps = (~np.isnan(by_step)).sum(axis=1), np.arange(len(by_step))
+        for step in steps:
+            nearest = np.abs(steps - step).argsort(kind="stable")
+            pooled = by_step[nearest[: counts[nearest].cumsum().searchsorted(_ERRORS_A_STEP) + 1]]
+            pooled = np.sort(pooled[~np.isnan(pooled)])
+            outside = max(int((len(pooled) + 1) * (1 - share) / 2) - 1, 0)
+            interval.below[t, step] = max(-pooled[outside], 0)
+            interval.above[t, step] = max(pooled[-1 - outside], 0)
