@@ -37,7 +37,7 @@ class Writer:
         if self._ending == ".parquet":
             return pa.table(arrays)
         if self._ending in (".jsonl", ".ndjson"):
-            pieces = []
+            pieces: list[Any] = []
             for name, array in arrays.items():
                 key = json.dumps(name, ensure_ascii=False)
                 pieces += [f"{', ' if pieces else '{'}{key}: ", _json_cells(array)]

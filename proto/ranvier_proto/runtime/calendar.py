@@ -17,7 +17,8 @@ def days_since_1970(local: NDArray[Any]) -> NDArray[np.float64]:
 def _phase(local: NDArray[Any], cycle: str) -> NDArray[Any]:
     """How far each moment is through its "year", "month", "week" or "day", from 0 to 1."""
     if cycle == "week":
-        return (np.floor(days_since_1970(local)) + 3) % 7 / 7  # 1970 began on a Thursday.
+        # 1970 began on a Thursday.
+        return np.asarray((np.floor(days_since_1970(local)) + 3) % 7 / 7)
     start = local.astype(f"datetime64[{cycle[0].upper()}]")
     phase: NDArray[Any] = (local - start) / ((start + 1).astype(local.dtype) - start)
     return phase

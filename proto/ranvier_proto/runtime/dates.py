@@ -56,7 +56,7 @@ def parse_dates(cells: Cells, name: str, spelling: Spelling, *, first_row: int =
         coded, lambda text: read_date(text, order), name, "dates", spelling, first_row
     )
     local = [moment and moment.replace(tzinfo=None) for moment in moments]
-    offsets = [moment and moment.utcoffset() for moment in moments]
+    offsets = [moment.utcoffset() if moment else None for moment in moments]
     return Dates(
         spread(coded, np.array(local, "datetime64[us]"), _NO_DATE),
         _spread_durations(coded, offsets) if set(offsets) - {None} else None,

@@ -86,10 +86,11 @@ class Encoder:
                 values = self._encode_few(columns, rows, dtype, first_row)
             else:
                 values = self._encode_many(columns, rows, dtype, first_row)
-        ordinary = (values >= self._lowest) & (values <= self._highest)
+        ordinary = values >= self._lowest
+        ordinary &= values <= self._highest
         if ordinary.all():
             return Encoded(values, {})
-        ordinary |= np.isnan(values) & self._blanks_known
+        np.logical_or(ordinary, self._blanks_known, out=ordinary, where=np.isnan(values))
         doubtful = (~ordinary.all(axis=0)).tolist()
         warnings: dict[int, list[str]] = {}
         for column, cells, slot in zip(self._columns, columns, self._starts, strict=False):

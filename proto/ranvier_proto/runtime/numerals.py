@@ -34,12 +34,16 @@ _GROUPED = re.compile(
 )
 EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _CURRENCY = re.compile(r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$")
+# The typographer's minus signs, and the full-width forms of East Asian keyboards.
+_PLAIN_CHARACTERS = {0x2212: "-", 0x2013: "-"} | {0xFEE0 + c: chr(c) for c in b"0123456789+-.,%"}
 _NUMBER_TYPES = {float, int, bool, type(None)}
 
 
 def bare(text: str) -> str:
-    """A number without its currency sign, and with an accountant's brackets as a minus."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    """A number without its currency sign, and with a minus where accountants write otherwise."""
+    text = text.translate(_PLAIN_CHARACTERS)
+    if text.endswith("-") and re.search(r"\d[.,]\d+-$", text):
+        text = "-" + text[:-1]
     if text.startswith("(") and text.endswith(")") and ("." in text or not text[1:-1].isdigit()):
         text = "-" + text[1:-1]
     return _CURRENCY.sub(r"\1", text)

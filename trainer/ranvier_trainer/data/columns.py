@@ -76,7 +76,8 @@ def describe_column(
     Every cell must be readable, but only the `rows` of this mask count in the statistics.
     """
     kind = like.kind if like else kind
-    decided, notes = kind is not None or is_target, []
+    decided = kind is not None or is_target
+    notes: list[str] = []
     if not is_array(cells, "fiuM"):
         cells = distinct(_as_numbers(cells))
     if kind is None:

@@ -1,7 +1,6 @@
 """From a table to what a network trains on."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,31 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.manifest import FORMAT_VERSION, task_name
+from ranvier_proto.manifest import FORMAT_VERSION
 from ranvier_proto.runtime.categories import category_key
 from ranvier_proto.runtime.cells import bad_cell, cell_at, distinct, spread, text_of
 from ranvier_proto.runtime.encoder import Encoder, slots
-from ranvier_proto.runtime.names import find_column, require_columns
 from ranvier_proto.runtime.numerals import parse_numbers
 from ranvier_proto.v1.column_pb2 import (
-    COLUMN_KIND_CATEGORY,
     COLUMN_KIND_NUMBER,
     Column,
-    ColumnKind,
     LeftOutColumn,
     Spelling,
 )
 from ranvier_proto.v1.manifest_pb2 import (
-    TASK_ANOMALY,
-    TASK_APPROXIMATION,
-    TASK_CLASSIFICATION,
-    TASK_FORECASTING,
     Manifest,
 )
 from ranvier_trainer.data.columns import Described, describe_column
 from ranvier_trainer.data.hints import leak_notes
+from ranvier_trainer.data.named import by_table_name, find_named, given_kinds
+from ranvier_trainer.data.report import report
 from ranvier_trainer.data.table import Table
-from ranvier_trainer.data.targets import check_target, encode_targets, holds_labels, parse_task
+from ranvier_trainer.data.targets import describe_targets, encode_targets
 from ranvier_trainer.options.data import ColumnOptions
 
 __all__ = [
@@ -41,11 +35,11 @@ __all__ = [
     "build_dataset",
     "data_sha256",
     "encode_targets",
+    "find_named",
+    "given_kinds",
     "is_training_data",
     "needs_float64",
 ]
-
-_MOST_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -66,9 +60,9 @@ def build_dataset(table: Table, options: ColumnOptions, like: Manifest | None = 
     if like:
         _inherit_markers(manifest.spelling, like.spelling)
     kinds = given_kinds(table, options)
-    described = _describe_targets(table, options, like, kinds, manifest)
+    described = describe_targets(table, options, like, kinds, manifest)
     targets = encode_targets(table, manifest)
-    answered = ~np.isnan(targets).any(axis=1)
+    answered = np.asarray(~np.isnan(targets).any(axis=1))
     rows = None if answered.all() else answered
     if not answered.any():
         raise RanvierError("no row has all of the targets; train a model for each")
@@ -82,7 +76,7 @@ def build_dataset(table: Table, options: ColumnOptions, like: Manifest | None = 
             if name in described:
                 raise RanvierError(f"column {name!r} cannot be both the target and {role}")
             roles[name] = role
-    earlier = _by_table_name(like.inputs, table) if like else {}
+    earlier = by_table_name(like.inputs, table) if like else {}
     for name in dict.fromkeys([*earlier, *table.columns]):
         if name in earlier or (name not in roles and not like):
             described[name] = describe_column(
@@ -114,7 +108,7 @@ def build_dataset(table: Table, options: ColumnOptions, like: Manifest | None = 
     if rows is not None:
         inputs, targets = inputs[rows], targets[rows]
     manifest.provenance.data_sha256 = data_sha256(inputs, targets)
-    notes = _notes(table, manifest, described, roles, len(inputs), bool(options.task or like))
+    notes = report(table, manifest, described, roles, len(inputs), bool(options.task or like))
     for column, values in zip(manifest.targets, targets.T, strict=True):
         classes = len(column.categories)
         notes += leak_notes(slots(manifest.inputs), inputs, values, column.name, classes)[:5]
@@ -155,100 +149,10 @@ def needs_float64(column: Column) -> bool:
     return column.kind == COLUMN_KIND_NUMBER and (is_coarse or size > 1e30 or 0 < size < 1e-30)
 
 
-def find_named(name: object, table: Table) -> str:
-    """The column that an option names. In a table without names, 3 means column3."""
-    name = str(name)
-    if table.named:
-        return find_column(name, table.columns)
-    try:
-        return find_column(f"column{name}" if name.isdecimal() else name, table.columns)
-    except RanvierError:
-        raise RanvierError(
-            f"there is no column {name!r}: the table has no header, so its columns are column1 "
-            f"to column{len(table.columns)}; give --header if its first row holds their names"
-        ) from None
-
-
-def given_kinds(table: Table, options: ColumnOptions) -> dict[str, ColumnKind]:
-    kinds = {find_named(name, table): COLUMN_KIND_NUMBER for name in options.numeric}
-    for name in (find_named(name, table) for name in options.categorical):
-        if kinds.setdefault(name, COLUMN_KIND_CATEGORY) != COLUMN_KIND_CATEGORY:
-            raise RanvierError(f"column {name!r} is under both --numeric and --categorical")
-    return kinds
-
-
-def _by_table_name(columns: Sequence[Column], table: Table) -> dict[str, Column]:
-    found = require_columns([column.name for column in columns], table.columns)
-    return {found[column.name]: column for column in columns}
-
-
 def _inherit_markers(spelling: Spelling, earlier: Spelling) -> None:
     spelling.missing[:] = dict.fromkeys([*earlier.missing, *spelling.missing])
     spelling.not_missing[:] = dict.fromkeys([*earlier.not_missing, *spelling.not_missing])
     spelling.date_order = spelling.date_order or earlier.date_order
-
-
-def _describe_targets(
-    table: Table,
-    options: ColumnOptions,
-    like: Manifest | None,
-    kinds: dict[str, ColumnKind],
-    manifest: Manifest,
-) -> dict[str, Described]:
-    """Also sets the manifest's task and targets."""
-    names = list(dict.fromkeys(find_named(name, table) for name in options.target))
-    task = parse_task(options.task) if options.task else None
-    earlier = _by_table_name(like.targets, table) if like else {}
-    if like:
-        if (names and set(names) != set(earlier)) or task not in (None, like.task):
-            raise RanvierError(
-                f"the old model's task is {task_name(like)}, for {list(earlier)}; "
-                "leave out --target and --task, or train a new model"
-            )
-        names, task = list(earlier), like.task
-    if task == TASK_ANOMALY and names:
-        raise RanvierError(
-            "--task anomaly takes no target; leave a column of labels out with --drop"
-        )
-    if task != TASK_ANOMALY and not names:
-        shown = ", ".join(map(repr, list(table.columns)[:12])) + ", ..." * (len(table.columns) > 12)
-        raise RanvierError(
-            f"name the column to predict with --target, or give --task anomaly; there are {shown}"
-        )
-    if task == TASK_CLASSIFICATION and len(names) > 1:
-        raise RanvierError("a classifier has one target; train a model for each")
-    described = {}
-    for name in names:
-
-        def describe(kind: ColumnKind | None, name: str = name) -> Described:
-            return describe_column(
-                earlier[name].name if like else name,
-                table.columns[name],
-                manifest.spelling,
-                kind,
-                earlier.get(name),
-                match_case=options.match_case,
-                is_target=True,
-            )
-
-        by_task = COLUMN_KIND_CATEGORY if task == TASK_CLASSIFICATION else COLUMN_KIND_NUMBER
-        kind = kinds.get(name) if task is None else by_task
-        target = describe(kind)
-        may_be_labels = len(names) == 1 and not kind and target.column.kind == COLUMN_KIND_NUMBER
-        if may_be_labels and holds_labels(name, table.columns[name], manifest.spelling):
-            target = describe(COLUMN_KIND_CATEGORY)
-            if len(target.column.categories) > 2:
-                target.notes.append(
-                    f"The target {name!r} holds a few whole numbers, taken as classes; if they "
-                    "are amounts, give --task approximation."
-                )
-        is_classes = len(names) == 1 and target.column.kind == COLUMN_KIND_CATEGORY
-        manifest.task = task or (TASK_CLASSIFICATION if is_classes else TASK_APPROXIMATION)
-        check_target(target, manifest.task)
-        manifest.targets.append(target.column)
-        described[name] = Described(target.column, "", target.notes)
-    manifest.task = task or manifest.task
-    return described
 
 
 def _weights(table: Table, option: str, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -270,33 +174,3 @@ def _groups(table: Table, option: str) -> NDArray[Any]:
     groups = spread(coded, [codes.setdefault(key, len(codes) - 1) for key in keys], -1)
     # A row without a group belongs with no other.
     return np.where(groups < 0, len(codes) + np.arange(table.rows), groups).astype(np.int64)
-
-
-def _notes(
-    table: Table,
-    manifest: Manifest,
-    described: dict[str, Described],
-    roles: dict[str, str],
-    rows: int,
-    task_given: bool,
-) -> list[str]:
-    notes = [*table.notes, f"Read {table.rows:,} rows of {len(table.columns):,} columns."]
-    names = list(table.columns)
-    if len(names) > _MOST_LINES:
-        # Plain numbers are the least news.
-        names.sort(key=lambda n: n not in roles and described[n].summary.startswith("number"))
-    width = min(max(map(len, names)), 32)
-    for name in names[:_MOST_LINES]:
-        role = "target, " if roles.get(name) == "target" else ""
-        shown = name if name.isprintable() else repr(name)
-        notes.append(f"  {shown:<{width}}  {role}{described[name].summary}")
-    if len(names) > _MOST_LINES:
-        notes.append(f"  and {len(names) - _MOST_LINES:,} more, which `ranvier inspect` lists")
-    if rows < table.rows:
-        notes.append(f"Left out {table.rows - rows:,} rows without a target; {rows:,} remain.")
-        if manifest.task == TASK_CLASSIFICATION:
-            notes[-1] += " If a class is written like a blank, such as NA, give --not-missing NA."
-    notes.append(
-        f"Task: {task_name(manifest)}{'' if task_given else ' (inferred; --task sets it)'}."
-    )
-    return notes + [note for name in names for note in described[name].notes][:_MOST_LINES]

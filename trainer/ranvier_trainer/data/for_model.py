@@ -102,7 +102,7 @@ def read_chunks(
         cells: dict[str, Cells] = {name: as_cells(batch.columns[name]) for name in dated}
         if dated and not options.date_order:
             _follow_date_order(spelling, cells, manifest, first_row)
-        columns = {}
+        columns: dict[str, Cells] = {}
         for column, source in sources:
             raw = batch.columns[source]
             if column.kind == COLUMN_KIND_NUMBER and (values := numbers.finite(raw)) is not None:

@@ -22,6 +22,11 @@ def as_cells(raw: Any) -> Cells:
     return arrow_cells(raw) if hasattr(raw, "to_pylist") else raw
 
 
+def release_arrow_memory() -> None:
+    """Arrow keeps what it has freed, which training could use."""
+    pa.default_memory_pool().release_unused()
+
+
 def _is_text(raw: Any) -> bool:
     return isinstance(raw, pa.StringArray | pa.LargeStringArray)
 

@@ -36,7 +36,7 @@ def is_id(name: str, ordered: NDArray[np.float64]) -> bool:
         return False
     if steps.all() and ordered[-1] - ordered[0] < 1.5 * len(ordered):
         return not unnamed or ordered[0] <= 1  # Otherwise it may be years.
-    return unnamed and ordered[0] >= 10_000 and np.count_nonzero(steps) > 0.9 * len(steps)
+    return bool(unnamed and ordered[0] >= 10_000 and np.count_nonzero(steps) > 0.9 * len(steps))
 
 
 def likely_marker(name: str, ordered: NDArray[np.float64]) -> list[str]:

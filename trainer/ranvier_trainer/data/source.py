@@ -19,11 +19,13 @@ from ranvier_trainer.data.limits import MAX_LINE_CHARACTERS, check_unpacked
 
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
-# Reading on in Windows-1252 needs no second pass when the first accent comes late in a stream.
-codecs.register_error(
-    "ranvier.windows1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    """For bytes that are not UTF-8. A stream cannot be read again when its first accent is late."""
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("ranvier.windows1252", _as_windows_1252)
 
 
 class _Counted(io.RawIOBase):

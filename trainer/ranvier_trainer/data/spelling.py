@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.cells import Coded, is_array, quoted, text_of
 from ranvier_proto.runtime.date_text import orders_shown
@@ -47,11 +45,10 @@ def sample_texts(columns: Mapping[str, Any]) -> Texts:
     for name, cells in columns.items():
         if is_array(cells, "fiubMm") or "string" not in str(getattr(cells, "type", "string")):
             continue
-        cells = cells.values if isinstance(cells, Coded) else cells
-        step = len(cells) // count + 1
-        if hasattr(cells, "to_pylist"):
-            cells, step = cells.take(np.arange(0, len(cells), step)).to_pylist(), 1
-        texts = (text_of(cell) for cell in cells[::step] if isinstance(cell, str | bytes))
+        values: Any = cells.values if isinstance(cells, Coded) else cells
+        values = values[:: len(values) // count + 1]
+        values = values.to_pylist() if hasattr(values, "to_pylist") else values
+        texts = (text_of(cell) for cell in values if isinstance(cell, str | bytes))
         samples[name] = list(dict.fromkeys(texts))
     return samples
 

@@ -98,7 +98,7 @@ def settle_marks(spelling: Spelling, first: "Batch", known: Spelling | None) -> 
 
 
 def _gather(first: "Batch", rest: Any, spelling: Spelling) -> Columns:
-    from ranvier_trainer.data.gathering import BatchNumbers, Gatherer
+    from ranvier_trainer.data.gathering import BatchNumbers, Gatherer, release_arrow_memory
 
     numbers = BatchNumbers(spelling)
     most_labels = min(max(50_000 // (len(first.columns) or 1), 10), 1000)
@@ -110,6 +110,7 @@ def _gather(first: "Batch", rest: Any, spelling: Spelling) -> Columns:
                 gatherers[name] = Gatherer(numbers, most_labels, blank_rows=rows)
             gatherers[name].add(raw)
         rows += batch.rows
+    release_arrow_memory()
     return {name: gatherer.finish() for name, gatherer in gatherers.items()}
 
 
