@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import warnings
 
 import numpy as np
 from google.protobuf import json_format
@@ -66,7 +67,8 @@ def malformed(seeds_by_way, count, seed=0):
             _change_entry(body, chance)
         kind = {"Predict": PredictRequest, "ModelInfer": ModelInferRequest}.get(way)
         try:
-            message = kind and json_format.ParseDict(body, kind()).SerializeToString()
+            with warnings.catch_warnings(action="ignore"):
+                message = kind and json_format.ParseDict(body, kind()).SerializeToString()
         except (json_format.Error, TypeError, ValueError, OverflowError):
             continue
         content = message if kind else json.dumps(body).encode()

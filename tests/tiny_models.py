@@ -105,7 +105,7 @@ def spinner():
     return onnx_model(nodes, inputs, [tensor("y", [])], **constants).SerializeToString()
 
 
-SECOND = 150_000
+SECOND = 110_000
 
 
 def put(path, content):

@@ -30,6 +30,8 @@ class Core:
         self.dispatcher = Dispatcher(self.repository, self.tracing)
         # Set if there are several workers.
         self.supervisor: Link | None = None
+        # Of HTTP bodies that are still arriving, and so in no model's queue yet.
+        self.arriving_bytes = 0
         # First readiness falls, while calls are still taken; then the ports close and streams end.
         self.draining = asyncio.Event()
         self.closing = asyncio.Event()

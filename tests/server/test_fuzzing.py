@@ -18,7 +18,6 @@ def outcome(call):
     return call.code().name
 
 
-@pytest.mark.filterwarnings("ignore:Bool value")
 def test_damaged_requests_on_every_way_in(server, api):
     outcomes = Counter()
     with closing(http.client.HTTPConnection(server.http.removeprefix("http://"))) as connection:

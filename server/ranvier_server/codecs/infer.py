@@ -35,6 +35,14 @@ def decode_tensors(
     return inputs, rows, lambda outputs: _select(graph, _named(graph, outputs), wanted)
 
 
+def timeout_of(parameters: dict[str, Any]) -> float:
+    """Triton's `timeout`, in seconds; 0 for none."""
+    microseconds = parameters.get("timeout", 0)
+    if type(microseconds) is not int or not 0 <= microseconds < 2**64:
+        raise RanvierError("the parameter 'timeout' must be a whole number of microseconds")
+    return microseconds / 1e6
+
+
 def _is_packed(predictor: Predictor, tensors: Tensors) -> bool:
     if len(tensors) != 1 or "input" not in tensors:
         return False

@@ -6,7 +6,7 @@ import orjson
 
 from ranvier_proto.errors import RanvierError
 from ranvier_server.codecs.guards import member, read_json
-from ranvier_server.codecs.infer import Tensors, decode_tensors
+from ranvier_server.codecs.infer import Tensors, decode_tensors, timeout_of
 from ranvier_server.codecs.tensors import Data, read_tensor, to_json, to_raw
 from ranvier_server.running.graph import DATATYPES, DTYPES, Arrays
 from ranvier_server.running.version import Version, Work
@@ -60,7 +60,7 @@ def decode(content: bytes, json_bytes: int | None, max_rows: int, version: Versi
         }
         return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), raw
 
-    return Work(inputs, rows, encode)
+    return Work(inputs, rows, encode, timeout_of(parameters))
 
 
 def _read_tensors(inputs: list[Any], binary: memoryview) -> Tensors:

@@ -9,7 +9,7 @@ from ranvier_proto.inference.inference_pb2 import (
     ModelInferRequest,
     ModelInferResponse,
 )
-from ranvier_server.codecs.infer import Tensors, decode_tensors
+from ranvier_server.codecs.infer import Tensors, decode_tensors, timeout_of
 from ranvier_server.codecs.tensors import TYPED_FIELDS, read_tensor, to_raw, to_typed
 from ranvier_server.running.dispatcher import SHORT_ARRAYS, SHORT_CELLS, Request
 from ranvier_server.running.graph import DATATYPES, Arrays
@@ -36,17 +36,13 @@ def read_request(
 
         return Work(inputs, rows, encode)
 
-    timeout = parameters.get("timeout", 0)
-    if type(timeout) is not int or timeout < 0:
-        raise RanvierError("the parameter 'timeout' must be a whole number of microseconds")
+    timeout = timeout_of(parameters)
     # Numbers in raw bytes are not even copied, but text and classes are handled one by one.
     is_quick = size > SHORT_CELLS and is_raw and not any(o.parameters for o in message.outputs)
     if is_quick and any(tensor.datatype == "BYTES" for tensor in message.inputs):
         is_quick = False
     short_size = SHORT_ARRAYS if is_quick else SHORT_CELLS
-    return Request(
-        message.model_name, message.model_version, decode, size, short_size, timeout / 1e6
-    )
+    return Request(message.model_name, message.model_version, decode, size, short_size, timeout)
 
 
 def _plain(parameters: Mapping[str, InferParameter]) -> dict[str, Any]:

@@ -72,7 +72,8 @@ class Supervisor:
             for task in self._starting:
                 task.cancel()
             for worker in self._workers:
-                worker.signal(cause)
+                # One that is still importing would answer SIGINT with a traceback.
+                worker.signal(cause if worker.is_serving else signal.SIGTERM)
             await asyncio.gather(*self._watching)
 
     async def _spawn(self) -> _Worker:

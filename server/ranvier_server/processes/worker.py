@@ -23,6 +23,7 @@ from ranvier_server.core import Core
 from ranvier_server.observe.logs import start_logging
 from ranvier_server.processes.link import RETIRE, Link
 from ranvier_server.processes.listeners import Listeners, address_of
+from ranvier_server.running.batcher import runs_on_threads
 from ranvier_server.security.tls import Certificates
 from ranvier_server.settings import Settings
 from ranvier_server.transports import open_transports
@@ -39,6 +40,13 @@ async def serve_alone(path: Path, settings: Settings, listeners: Listeners) -> N
         listeners.announce(settings, core.tokens.required)
 
     await _work(core, listeners, _catch_signals(), announce)
+    _abandon_runs()
+
+
+def _abandon_runs() -> None:
+    """A run that outlasted its grace would keep a normal exit waiting for its thread."""
+    if runs_on_threads:
+        os._exit(0)
 
 
 async def _serve_supervised(
@@ -139,8 +147,7 @@ def _main() -> None:
     start_logging(settings.log_format)
     end, grpc, http = (socket.socket(fileno=number) for number in order["descriptors"])
     uvloop.run(_serve_supervised(Path(order["path"]), settings, Listeners(grpc, http), end))
-    # A run that outlasted its grace would keep a normal exit waiting for its thread.
-    os._exit(0)
+    _abandon_runs()
 
 
 if __name__ == "__main__":

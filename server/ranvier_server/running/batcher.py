@@ -27,6 +27,7 @@ _CALL_BYTES = 16_384
 _MAX_BATCH_CALLS = 4096
 # Threads start only when needed, and each version takes at most `max_runs` of them.
 _threads = ThreadPoolExecutor(1024, "ranvier-run")
+runs_on_threads: set[object] = set()
 
 Outcome = Arrays | Exception
 
@@ -112,6 +113,7 @@ class Batcher:
         elif batch:
             self._free_threads -= 1
             running = loop.run_in_executor(_threads, self._run_batch, batch)
+            runs_on_threads.add(running)
             running.add_done_callback(partial(self._finish_on_thread, loop, batch, values))
         # One run a turn of the loop, so that other models and health checks get theirs.
         if 0 < len(self._waiting) < waiting:
@@ -174,6 +176,7 @@ class Batcher:
         values: int,
         running: asyncio.Future[tuple[list[Outcome], float, float]],
     ) -> None:
+        runs_on_threads.remove(running)
         self._free_threads += 1
         if self._waiting:
             self._schedule(loop)

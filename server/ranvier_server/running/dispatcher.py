@@ -92,6 +92,8 @@ class Dispatcher:
             else:
                 work = await asyncio.to_thread(request.decode, version)
             stats.decode_seconds += perf_counter() - started
+            if work.timeout:
+                deadline = started + work.timeout
             outputs = await batcher.run(work.inputs, work.rows, deadline)
             started = perf_counter()
             if outputs[0].size * 16 <= request.short_size:

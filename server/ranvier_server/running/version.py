@@ -44,6 +44,8 @@ class Work(Generic[Reply]):
     inputs: Arrays
     rows: int
     encode: Callable[[Arrays], Reply]
+    # The seconds that it may wait, where only decoding could tell.
+    timeout: float = 0
 
 
 def load_version(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -35,11 +36,13 @@ def all_methods(core: Core) -> list[Method]:
             await asyncio.sleep(_WATCH_SECONDS)
 
     health = plain_handlers(core, _HEALTH, {"Check": _check}) | {"Watch": watch}
+    (reflect,) = methods_of(_REFLECTION, {"ServerReflectionInfo": _reflect})
     return [
         *prediction.methods(core),
         *inference.methods(core),
         *methods_of(_HEALTH, health, public=("Check", "Watch")),
-        *methods_of(_REFLECTION, {"ServerReflectionInfo": _reflect}),
+        reflect,
+        replace(reflect, path=reflect.path.replace("v1alpha", "v1")),  # The same on the wire.
     ]
 
 

@@ -25,6 +25,9 @@ Reply = TypeVar("Reply")
 Endpoint = Callable[[Core, Request], Awaitable[Response]]
 
 _CLIENT_LEFT = 499
+_BODY_SECONDS = 120
+# How many bodies of the largest size may be arriving at once.
+_ARRIVING_BODIES = 4
 
 
 def route(core: Core, method: str, path: str, endpoint: Endpoint, public: bool = False) -> Route:
@@ -66,27 +69,37 @@ def as_json(message: Message) -> Any:
 
 async def read_body(core: Core, request: Request) -> bytes:
     limit = core.settings.max_message_mib * MEBIBYTE
-    too_large = CallError(
-        StatusCode.RESOURCE_EXHAUSTED,
-        f"the request is larger than {core.settings.max_message_mib} MiB; send it in parts",
-    )
     if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        if (size := size + len(chunk)) > limit:
-            raise too_large
-        chunks.append(chunk)
-    body = b"".join(chunks)
+        raise _too_large(limit)
+    body = await _receive(core, request, limit)
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding == "identity":
         return body
     if encoding not in ("gzip", "deflate"):
         raise RanvierError("Content-Encoding must be gzip or deflate")
-    body = await asyncio.to_thread(_inflate, body, limit)
-    if len(body) > limit:
-        raise too_large
-    return body
+    return await asyncio.to_thread(_inflate, body, limit)
+
+
+async def _receive(core: Core, request: Request, limit: int) -> bytes:
+    chunks, size = [], 0
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                size += len(chunk)
+                core.arriving_bytes += len(chunk)
+                if size > limit:
+                    raise _too_large(limit)
+                if size > MEBIBYTE and core.arriving_bytes > _ARRIVING_BODIES * limit:
+                    raise CallError(StatusCode.UNAVAILABLE, "too many large uploads at once")
+    finally:
+        core.arriving_bytes -= size
+    return b"".join(chunks)
+
+
+def _too_large(limit: int) -> CallError:
+    message = f"the request is larger than {limit // MEBIBYTE} MiB; send it in parts"
+    return CallError(StatusCode.RESOURCE_EXHAUSTED, message)
 
 
 def _inflate(body: bytes, limit: int) -> bytes:
@@ -95,7 +108,9 @@ def _inflate(body: bytes, limit: int) -> bytes:
         inflated = inflater.decompress(body, limit + 1)
     except zlib.error as error:
         raise RanvierError(f"the body does not match its Content-Encoding: {error}") from error
-    if len(inflated) <= limit and (not inflater.eof or inflater.unused_data):
+    if len(inflated) > limit:
+        raise _too_large(limit)
+    if not inflater.eof or inflater.unused_data:
         raise RanvierError("the compressed body is cut short, or has bytes after its end")
     return inflated
 
