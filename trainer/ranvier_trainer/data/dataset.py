@@ -20,6 +20,7 @@ from ranvier_proto.v1.column_pb2 import (
     Spelling,
 )
 from ranvier_proto.v1.manifest_pb2 import (
+    TASK_FORECASTING,
     Manifest,
 )
 from ranvier_trainer.data.columns import Described, describe_column
