@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: setup demo test lint proto lock
+.PHONY: setup demo test lint proto lock bench-tables
 
 setup: .venv/installed
 
@@ -31,3 +31,7 @@ proto: setup
 lock:
 	$(LOCK) pyproject.toml --all-extras --group dev -o requirements/dev.txt
 	$(LOCK) --group serve --constraints requirements/dev.txt -o requirements/serve.txt
+
+bench-tables: setup
+	$(BIN)/uv run --quiet --no-project --python $(BIN)/python --with-requirements requirements/trees.txt \
+		benchmarks/tables.py $(ARGS)
