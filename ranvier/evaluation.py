@@ -10,7 +10,7 @@ from ranvier_proto.errors import RanvierError
 from ranvier_proto.manifest import plain_values, task_name
 from ranvier_proto.v1.forecast_pb2 import Backtest
 from ranvier_proto.v1.manifest_pb2 import TASK_FORECASTING, Manifest, Score, Scores
-from ranvier_trainer.data.dataset import encode_targets
+from ranvier_trainer.data.dataset import encode_targets, is_training_data
 from ranvier_trainer.data.for_model import read_for_model
 from ranvier_trainer.options.data import ReadOptions
 from ranvier_trainer.scoring import score
@@ -76,6 +76,8 @@ def evaluate(
         ),
         "would get warnings from `predict`": len(prepared.warnings),
     }
+    seen = is_training_data(table, manifest)
+    caveats = ["This is the data that the model was trained on, so the scores flatter it"] * seen
     caveats += [
         f"{count:,} of {table.rows:,} rows {what}" for what, count in counted.items() if count
     ]

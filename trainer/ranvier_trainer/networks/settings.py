@@ -9,8 +9,8 @@ from ranvier_proto.v1.manifest_pb2 import Manifest
 from ranvier_trainer.layers.network import Network
 from ranvier_trainer.options.training import SHAPING, TrainOptions
 
-# These change how the file was read or how fast it trained, and not the model.
-_NOT_RECORDED = {"threads", "layers", "seed"}
+# These have their own place in the manifest, or do not change the model.
+_NOT_RECORDED = {"threads", "layers", "seed", "target", "task"}
 
 
 def record_options(manifest: Manifest, options: TrainOptions) -> None:

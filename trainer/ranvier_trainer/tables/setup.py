@@ -32,6 +32,8 @@ def sample_of(rows: Array, width: int, rng: Generator) -> Array:
 def fit_fixed_layers(
     network: Network, data: Dataset, rows: Array, job: Job, rng: Generator
 ) -> None:
+    if any(getattr(part, "activation", "") == "threshold" for _, part in network.walk()):
+        job.note("A threshold has no useful slope, so training uses that of the logistic function")
     scaling, *rest = network.front.layers
     scaling.measure(data.inputs, data.inputs.dtype, rows)  # type: ignore[attr-defined]
     sample = scaling(data.inputs[sample_of(rows, data.inputs.shape[1], rng)])

@@ -56,12 +56,12 @@ def design(manifest: Manifest, options: TrainOptions, rows: int) -> Network:
     effort, outputs = recipe.EFFORTS[options.effort], output_count(manifest)
     plain = is_spelled_out(options) or manifest.task == TASK_ANOMALY
     front, encoding = _front(manifest, options.scaling, "standard" if plain else "robust")
-    sizes = options.hidden or [recipe.width_for(effort, rows, outputs)] * effort.depth
+    sizes = options.hidden or recipe.hidden_sizes(effort, rows, outputs)
     if manifest.task == TASK_ANOMALY:
         outputs = encoding.width
         if options.components:
             raise RanvierError("principal components do not apply to anomaly detection")
-        sizes = options.hidden or recipe.bottleneck(outputs, effort)
+        sizes = options.hidden or recipe.bottleneck(effort, outputs)
     layers: list[Layer] = [PrincipalComponents(options.components)] if options.components else []
     for size in filter(None, sizes):
         activation = options.activation or ("tanh" if plain else "relu")

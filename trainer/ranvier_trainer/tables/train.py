@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ranvier_proto.v1.manifest_pb2 import TASK_CLASSIFICATION, LearningCurve
+from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, LearningCurve
 from ranvier_trainer.data.dataset import Dataset
 from ranvier_trainer.fitting import fit
 from ranvier_trainer.layers.base import Array, Layer
@@ -150,6 +150,8 @@ class _Run:
         rows = len(self.splits.members[0][0])
         if self.by_recipe:
             plan = recipe.default_plan(self.effort, rows, self.options.optimizer)
+        elif self.data.manifest.task == TASK_ANOMALY:
+            plan = recipe.anomaly_plan(self.effort, rows)
         else:
             plan = recipe.plain_plan(self.effort, rows)
         if self.job.start:

@@ -11,7 +11,7 @@ from ranvier_trainer.layers.perceptron import Perceptron
 from ranvier_trainer.optimizers.shampoo import inverse_power
 
 # Full whitening would be 0.5, and would give up the bias towards smooth functions.
-_POWER = 0.125
+_POWER = 0.2
 _DAMPING = 0.1
 _RAMP_SCALE = 0.5
 # Wider inputs are only centred: the product would cost more than the network.
