@@ -54,7 +54,8 @@ def measure(case, folder):
         "metrics"
     ][0]
     print(
-        f"| {case} | {seconds:.0f} | {usage.ru_maxrss / 1024:,.0f} | {model.stat().st_size / 1e6:.2f} "
+        f"| {case} | {seconds:.0f} | {usage.ru_maxrss / 1024:,.0f} "
+        f"| {model.stat().st_size / 1e6:.2f} "
         f"| {rmse['value']:.3f} ({rmse['baseline']:.2f}) |",
         flush=True,
     )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import types
 import typing
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
@@ -50,7 +51,7 @@ def _flags(group: Any) -> list[inspect.Parameter]:
         # A field that takes richer values in Python names the plain type of its flag.
         kind, default = settings.pop("type", field.type), field.default
         if typing.get_origin(kind) is Sequence:
-            kind, default = list[*typing.get_args(kind)] | None, None  # type: ignore[valid-type]
+            kind, default = types.GenericAlias(list, typing.get_args(kind)) | None, None
         names = [f"--{field.name.replace('_', '-')}"] if kind is bool and not default else []
         annotation = Annotated[kind, typer.Option(*names, **settings)]  # type: ignore[valid-type]
         flags.append(

@@ -19,7 +19,7 @@ from ranvier_trainer.options.training import TrainOptions
 
 _FULL_BATCH_ITERATIONS = {"lbfgs": 500, "lm": 200}
 _FULL_BATCH_PATIENCE = 50
-_SGD_RATE = 0.02
+_SGD_RATE, _SHAMPOO_RATE = 0.02, 0.03
 
 
 def per_column(given: Any, names: Sequence[str], default: Any) -> list[Any]:
@@ -94,6 +94,8 @@ def plan_for(options: TrainOptions, default: Plan) -> Plan:
         default = Plan(
             epochs=_FULL_BATCH_ITERATIONS[options.optimizer], patience=_FULL_BATCH_PATIENCE
         )
+    elif options.optimizer == "shampoo" != default.optimizer:
+        default = dataclasses.replace(default, learning_rate=_SHAMPOO_RATE)
     elif options.optimizer == "sgd":
         default = dataclasses.replace(default, learning_rate=_SGD_RATE, weight_decay=0.0)
     given = {

@@ -40,7 +40,7 @@ def inherited_options(
     """The options that made an earlier model, overruled by those given now."""
     if resuming and (fixed := given.keys() & {*SHAPING, "layers", "members"}):
         raise RanvierError(f"a resumed model keeps its layers, so leave out `{min(fixed)}`")
-    earlier = plain_values(manifest.provenance.settings)
+    earlier: dict[str, Any] = plain_values(manifest.provenance.settings)
     if earlier.pop("layers", False) and not given.keys() & SHAPING:
         member = network.members[0]
         middle = getattr(getattr(member, "stack", member), "layers", [member])

@@ -61,8 +61,8 @@ class FitOptions:
     batch_size: int | None = option(None, "Rows in each step.", metavar="N")
     learning_rate: float | None = option(None, "The schedule's highest rate.")
     weight_decay: float | None = option(None, "Shrinks weights at each step, as in AdamW.")
-    l1: float = option(0.0, "The L1 penalty on weights.")
-    l2: float = option(0.0, "The L2 penalty on weights.")
+    l1: float | None = option(None, "The L1 penalty on weights.")
+    l2: float | None = option(None, "The L2 penalty on weights.")
     class_weight: Sequence[str] | Mapping[Any, float] = option(
         (), "CLASS=WEIGHT, or balanced.", metavar="CLASS=WEIGHT", type=Sequence[str]
     )
