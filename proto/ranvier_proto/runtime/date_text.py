@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 
 # fmt: off
 _MONTHS = [
@@ -40,7 +41,7 @@ _FORMS = [
         r"(?P<year>\d{4})[- ]?w(?P<week>\d\d)",
         rf"{_DAY}[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
         rf"{_NAME}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
-        rf"{_NAME},?[-/ ]{_YEAR}",
+        rf"{_NAME}(?:-|,?[/ ](?=\d{{4}})){_YEAR}",  # Mar-15 is a month, but Mar 15 a day.
         rf"(?P<year>\d{{4}})[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
     )
 ]
@@ -80,6 +81,9 @@ def read_date(text: str, order: str) -> datetime:
     """With its zone, if one is written. Raises ValueError."""
     if len(text) > 64:
         raise ValueError(text)
+    if text[4:5] == text[7:8] == "-":
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)  # Only quicker.
     text = _WEEKDAY.sub("", text.lower())
     if not (moment := _MOMENT.fullmatch(text)):
         return _read_day(text, order)
@@ -100,6 +104,7 @@ def _since_midnight(clock: re.Match[str]) -> timedelta:
     return timedelta(hours=hour, minutes=minute, seconds=second + fraction)
 
 
+@lru_cache(maxsize=1024)  # Hourly rows repeat their day.
 def _read_day(text: str, order: str) -> datetime:
     if parts := _ANY_ORDER.fullmatch(text):
         first, mark, second, last = parts.groups()

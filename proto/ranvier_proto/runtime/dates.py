@@ -31,6 +31,7 @@ from ranvier_proto.runtime.date_text import (
 from ranvier_proto.v1.column_pb2 import Spelling
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.ASCII)
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _NO_DATE = np.datetime64("NaT", "us")
 
 
@@ -55,10 +56,10 @@ def parse_dates(cells: Cells, name: str, spelling: Spelling, *, first_row: int =
     moments: list[datetime | None] = _read_each(
         coded, lambda text: read_date(text, order), name, "dates", spelling, first_row
     )
-    local = [moment and moment.replace(tzinfo=None) for moment in moments]
+    local = [moment.replace(tzinfo=None) - _EPOCH if moment else None for moment in moments]
     offsets = [moment.utcoffset() if moment else None for moment in moments]
     return Dates(
-        spread(coded, np.array(local, "datetime64[us]"), _NO_DATE),
+        np.datetime64(_EPOCH, "us") + _spread_durations(coded, local),
         _spread_durations(coded, offsets) if set(offsets) - {None} else None,
     )
 
@@ -90,7 +91,10 @@ def add_time_of_day(
 
 
 def _spread_durations(coded: Coded, durations: Sequence[timedelta | None]) -> NDArray[Any]:
-    return spread(coded, np.array(durations, "timedelta64[us]"), np.timedelta64("NaT", "us"))
+    # As integers, which NumPy takes several times quicker than it takes objects.
+    blank = np.iinfo(np.int64).min
+    counts = [blank if span is None else span // _MICROSECOND for span in durations]
+    return spread(coded, np.array(counts, np.int64), blank).view("timedelta64[us]")
 
 
 def _read_each(

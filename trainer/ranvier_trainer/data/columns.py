@@ -31,6 +31,7 @@ from ranvier_trainer.data.statistics import (
 )
 
 _LEADING_ZERO = re.compile(r"0\d+")
+_WITH_UNIT = re.compile(r"-?\d[\d.,]* ?([^\d\s.,]{1,8})")
 _LARGEST = 1e150  # Squares of anything larger overflow.
 
 
@@ -137,17 +138,22 @@ def _kind_of_text(
     """For a column with some value that is no number. `numbers` has one for each of its values."""
     counts = value_counts(coded, None)
     is_word, is_number = np.isinf(numbers) & (counts > 0), np.isfinite(numbers) & (counts > 0)
-    if not is_word.any():
-        return COLUMN_KIND_NUMBER, []
     words = np.flatnonzero(is_word)
     sample = words[:: len(words) // 200 + 1]
-    dated = counts[sample][[is_date(text_of(coded.values[code])) for code in sample]].sum()
+    texts = [text_of(coded.values[code]) for code in sample]
+    if all(text in ("inf", "-inf") for text in texts):
+        return COLUMN_KIND_NUMBER, []
+    dated = counts[sample][list(map(is_date, texts))].sum()
     filled = counts[is_word | is_number].sum()
     share = counts[is_number].sum() / filled
     if dated > 0.6 * counts[sample].sum() and share < 0.5:
         return COLUMN_KIND_DATE, []
     row = int(np.append(is_word, False)[coded.codes].argmax())
     cell = coded.values[coded.codes[row]]
+    units = {(match := _WITH_UNIT.fullmatch(text)) and match[1] for text in texts}
+    if len(words) > 20 and len(units) == 1 and None not in units:
+        advice = "remove the unit, or give --categorical or --drop for this column"
+        raise bad_cell(name, "plain numbers", row, cell, advice)
     # A scale such as 0, 1, 2, 3+ has few steps, and its words are no rarer than its numbers.
     is_scale = is_number.sum() <= 10 and counts[is_word].min() >= max(0.05 * filled, 3)
     few_words = len(words) <= 3 and (share > 0.5 or is_number.sum() > 10)

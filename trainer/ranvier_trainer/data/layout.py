@@ -55,7 +55,7 @@ def find_layout(first_rows: Sequence[Row], options: ReadOptions, known: Sequence
                 "give --header if it holds their names."
             )
         return Layout(numbered_names(len(first)), False, places[top], notes)
-    if body and not options.units_row:
+    if body and not (options.units_row or options.header):
         _refuse_units(first, body, options)
     last = places[min(top + options.units_row, len(places) - 1)]
     return Layout(unique_names(first, options), True, last + 1, notes)
@@ -98,7 +98,7 @@ def _title_rows(rows: Sequence[Row], known: Sequence[str]) -> int:
         # What came before may be data with blanks, or a header that leaves columns unnamed.
         while top and not comments[top - 1]:
             above = rows[top - 1]
-            is_row = len(above) == len(rows[top]) and any(map(is_value, above))
+            is_row = len(above) == len(rows[top]) and (not above[0] or any(map(is_value, above)))
             if not (is_row or filled[top - 1] > 1):
                 break
             top -= 1
@@ -154,11 +154,12 @@ def _refuse_units(header: Row, body: Sequence[Row], options: ReadOptions) -> Non
     words = [
         text
         for text, below in _columns(second, body[1:])
-        if not _BLANKS.among_values(text) and fold(text) not in markers and _holds_values(below)
+        if not (_BLANKS.among_values(text) or fold(text) in markers or text in below)
+        and _holds_values(below)
     ]
     if len(body) > 2 and words and not any(map(is_value, second)) and len(header) > 1:
         raise RanvierError(
             f"the row below the header holds {quoted(words[0])} above a column of numbers, so it "
-            "looks like units or a second header; give --units-row to skip it, or --skip-rows "
-            "to skip the lines above it"
+            "looks like units or a second header; give --units-row to skip it, --skip-rows "
+            "to skip the lines above it, or --header if it is data"
         )

@@ -9,7 +9,7 @@ import pyarrow as pa
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.cells import Columns, quoted
 from ranvier_trainer.data.layout import unique_names
-from ranvier_trainer.data.limits import check_columns, check_unpacked
+from ranvier_trainer.data.limits import MAX_SHEET_CELLS, check_columns, check_unpacked
 from ranvier_trainer.options.data import ReadOptions
 
 _CELLS_IN_A_BATCH = 1_000_000
@@ -48,6 +48,11 @@ def json_batches(blocks: Iterable[str]) -> Iterator[Columns]:
                 rows.append(_parse_line(line, number))
         names |= dict.fromkeys(name for row in rows for name in row)
         check_columns(len(names))
+        if len(names) * len(rows) > MAX_SHEET_CELLS:
+            raise RanvierError(
+                f"its lines have {len(names):,} different keys, and few each; "
+                "give every line the same keys"
+            )
         yield {name: [row.get(name) for row in rows] for name in names}
 
 

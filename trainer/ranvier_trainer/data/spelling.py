@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from ranvier_proto.errors import RanvierError
@@ -95,6 +96,9 @@ def find_marks(samples: Texts, separator: str, known: Spelling | None) -> tuple[
             raise _unclear(unclear[","], "no other cell shows which")
         if separator == ";" and (known is None or unclear_count["."] >= 10):
             raise _unclear(unclear["."], "no other cell shows which")
+    if comma_groups is None and not unclear and separator == ";":
+        # No number so far has a mark, so this is for those that may come later.
+        return (known.decimal, known.thousands) if known and known.decimal else (",", "")
     if comma_groups is False:
         return ",", "." if point_groups else ""
     return "." if "," in {*grouping, *unclear} else "", "." if point_groups else ""
@@ -107,8 +111,17 @@ def _unclear(cell: str, reason: str) -> RanvierError:
     )
 
 
-def groups_with_points(texts: Iterable[object]) -> bool:
-    return any(isinstance(text, str) and re.search(r"\d\.\d{3}(?!\d)", text) for text in texts)
+def forget_unused_marks(spelling: Spelling, cells: Sequence[Sequence[object]]) -> None:
+    """Unless these cells need otherwise, a later caller's 1.234 is what programs mean by it."""
+
+    def any_has(pattern: str) -> bool:
+        search = re.compile(pattern).search
+        return any(isinstance(cell, str) and search(cell) for cell in chain(*cells))
+
+    if spelling.thousands and not any_has(r"\d\.\d{3}(?!\d)"):
+        spelling.thousands = ""
+    if spelling.decimal == "," and not spelling.thousands and not any_has(r",\d"):
+        spelling.decimal = ""
 
 
 def find_date_order(columns: Iterable[Any]) -> str:

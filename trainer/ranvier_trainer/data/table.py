@@ -19,8 +19,8 @@ from ranvier_trainer.data.spelling import (
     Texts,
     find_date_order,
     find_marks,
+    forget_unused_marks,
     given_spelling,
-    groups_with_points,
     sample_texts,
 )
 from ranvier_trainer.options.data import ReadOptions
@@ -71,10 +71,8 @@ def read_table(
             notes, named = first.layout.notes, first.layout.has_header
             if options.skip_footer is None:
                 _refuse_totals(columns, spelling)
-        # Unless this file needs it, 1.234 from a later caller should be what programs mean by it.
-        labels = (cells.values for cells in columns.values() if isinstance(cells, Coded))
-        if spelling.thousands and not groups_with_points(chain(*samples.values(), *labels)):
-            spelling.thousands = ""
+        labels = [cells.values for cells in columns.values() if isinstance(cells, Coded)]
+        forget_unused_marks(spelling, [*samples.values(), *labels])
     else:
         columns = as_columns(source)
         check_columns(len(columns))

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -51,19 +52,21 @@ def read_workbook(
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> Any:
-    names = book.sheet_names
+    names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
+    if not names:
+        raise RanvierError("it has no sheets")
     if wanted is None:
         # The first that could hold a table, and not a cover or an empty one.
         for about in book.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = load(about.name)
                 if sheet.height > 1 and sheet.width > 1:
                     return sheet
-        return book.get_sheet_by_index(0)
+        return load(names[0])
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     wanted = str(wanted)
     if name := (by_number | match_columns([wanted], names)).get(wanted):
-        return book.get_sheet_by_name(name)
+        return load(name)
     raise RanvierError(f"it has no sheet {wanted!r}; {suggest(wanted, names)}")
 
 
