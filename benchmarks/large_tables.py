@@ -62,9 +62,7 @@ def measure(case, folder):
 
 
 if __name__ == "__main__":
-    print(
-        "| table | seconds | peak MB | file MB | RMSE (of the mean) |\n| --- | --- | --- | --- | --- |"
-    )
+    print("| table | seconds | peak MB | file MB | RMSE (of the mean) |\n" + "| --- " * 5 + "|")
     for case in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as folder:
             measure(case, Path(folder))

@@ -147,3 +147,13 @@ def test_a_tiny_table_trains_on_every_row_and_says_so():
     model = ranvier.train(table, "xor", hidden=4)
     assert list(model.predict(table)["xor"]) == table["xor"]
     assert model.scores["metrics"] == [] and any("no score" in note for note in model.notes)
+
+
+def test_a_stored_threshold_decides_the_label_and_the_accuracy():
+    table = mixed_table(400)
+    table["label"] = np.where(table["spare"] + table["b"] > 0, "yes", "no")
+    model = ranvier.train(table, "label", drop=["y", "spare"], threshold=0.2, effort="fast")
+    results = model.predict(table)
+    assert ((results["label"] == "yes") == (results["label_proba_yes"] >= 0.2)).all()
+    assert (results["label_proba_yes"][results["label"] == "yes"] < 0.5).any()
+    assert metric(model.evaluate(table), "accuracy") == np.mean(results["label"] == table["label"])

@@ -23,8 +23,8 @@ def coverage(actual: Array, lower: Array, upper: Array, weights: Array | None = 
     return float(np.average((lower <= actual) & (actual <= upper), weights=weights))
 
 
-def accuracy(classes: Array, probabilities: Array, weights: Array | None = None) -> float:
-    return float(np.average(probabilities.argmax(axis=1) == classes, weights=weights))
+def accuracy(classes: Array, chosen: Array, weights: Array | None = None) -> float:
+    return float(np.average(chosen == classes, weights=weights))
 
 
 def log_loss(classes: Array, probabilities: Array, weights: Array | None = None) -> float:

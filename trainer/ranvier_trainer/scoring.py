@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ranvier_proto.runtime.results import chosen_classes
 from ranvier_proto.v1.column_pb2 import Column
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, Manifest, Score, Scores
 from ranvier_trainer import metrics
@@ -30,7 +31,7 @@ def score(
             continue
         if manifest.task == TASK_CLASSIFICATION:
             found += _of_classes(
-                column, actual.astype(np.intp), outputs["probabilities"][known], share
+                manifest, actual.astype(np.intp), outputs["probabilities"][known], share
             )
         else:
             own = {name: values[known, index] for name, values in outputs.items()}
@@ -59,21 +60,27 @@ def _of_numbers(
 
 
 def _of_classes(
-    column: Column, classes: Array, probabilities: Array, weights: Array | None
+    manifest: Manifest, classes: Array, probabilities: Array, weights: Array | None
 ) -> Iterator[Score]:
+    column = manifest.targets[0]
     counts = np.array(column.statistics.counts)
     shares = np.broadcast_to(counts / counts.sum(), probabilities.shape)
-    for measure, trivial in (
-        (metrics.log_loss, "the class shares"),
-        (metrics.accuracy, "the commonest class"),
-    ):
-        yield Score(
-            name=measure.__name__,
-            target=column.name,
-            value=measure(classes, probabilities, weights),
-            baseline=measure(classes, shares, weights),
-            baseline_name=trivial,
-        )
+    yield Score(
+        name="log_loss",
+        target=column.name,
+        value=metrics.log_loss(classes, probabilities, weights),
+        baseline=metrics.log_loss(classes, shares, weights),
+        baseline_name="the class shares",
+    )
+    yield Score(
+        name="accuracy",
+        target=column.name,
+        value=metrics.accuracy(
+            classes, chosen_classes(probabilities, manifest.decision_threshold), weights
+        ),
+        baseline=metrics.accuracy(classes, shares.argmax(axis=1), weights),
+        baseline_name="the commonest class",
+    )
     if len(counts) == 2:
         area = metrics.roc_auc(classes == 1, probabilities[:, 1], weights)
         yield Score(

@@ -40,18 +40,25 @@ def result_names(manifest: Manifest) -> list[str]:
     return names
 
 
+def chosen_classes(probabilities: NDArray[Any], threshold: float) -> NDArray[np.intp]:
+    """Each row's class index, by the manifest's `decision_threshold`."""
+    chosen = probabilities[:, 1] >= threshold if threshold else probabilities.argmax(axis=1)
+    return np.asarray(chosen, np.intp)
+
+
 class ResultColumns:
     def __init__(self, manifest: Manifest) -> None:
         self._names = result_names(manifest)
         self._task = manifest.task
         self._anomaly_threshold = manifest.anomaly_threshold
+        self._decision_threshold = manifest.decision_threshold
         if self._task == TASK_CLASSIFICATION:
             self._classes = np.array(list(manifest.targets[0].categories), dtype=object)
 
     def build(self, prepared: Prepared, outputs: Sequence[NDArray[Any]]) -> Results:
         main = outputs[0]
         if self._task == TASK_CLASSIFICATION:
-            values = [self._classes[main.argmax(axis=1)], *main.T]
+            values = [self._classes[chosen_classes(main, self._decision_threshold)], *main.T]
         elif self._task == TASK_ANOMALY:
             values = [main.ravel(), main.ravel() > self._anomaly_threshold]
         else:

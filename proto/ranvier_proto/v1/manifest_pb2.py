@@ -27,7 +27,7 @@ from ranvier_proto.v1 import column_pb2 as ranvier__proto_dot_v1_dot_column__pb2
 from ranvier_proto.v1 import forecast_pb2 as ranvier__proto_dot_v1_dot_forecast__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1franvier_proto/v1/manifest.proto\x12\nranvier.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1dranvier_proto/v1/column.proto\x1a\x1franvier_proto/v1/forecast.proto\"\xd1\x03\n\x08Manifest\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12\x1e\n\x04task\x18\x02 \x01(\x0e\x32\x10.ranvier.v1.Task\x12\"\n\x06inputs\x18\x03 \x03(\x0b\x32\x12.ranvier.v1.Column\x12#\n\x07targets\x18\x04 \x03(\x0b\x32\x12.ranvier.v1.Column\x12+\n\x08left_out\x18\x05 \x03(\x0b\x32\x19.ranvier.v1.LeftOutColumn\x12&\n\x08spelling\x18\x06 \x01(\x0b\x32\x14.ranvier.v1.Spelling\x12\"\n\x07network\x18\x07 \x01(\x0b\x32\x11.ranvier.v1.Layer\x12\"\n\x06scores\x18\x08 \x01(\x0b\x32\x12.ranvier.v1.Scores\x12*\n\nprovenance\x18\t \x01(\x0b\x32\x16.ranvier.v1.Provenance\x12&\n\x08\x66orecast\x18\n \x01(\x0b\x32\x14.ranvier.v1.Forecast\x12\x10\n\x08interval\x18\x0b \x01(\x01\x12\x19\n\x11\x61nomaly_threshold\x18\x0c \x01(\x01\x12&\n\x08training\x18\r \x01(\x0b\x32\x14.ranvier.v1.Training\"s\n\x05Layer\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12)\n\x08settings\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12#\n\x08\x63hildren\x18\x04 \x03(\x0b\x32\x11.ranvier.v1.Layer\":\n\x06Scores\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\"\n\x07metrics\x18\x02 \x03(\x0b\x32\x11.ranvier.v1.Score\"o\n\x05Score\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x01\x12\x15\n\x08\x62\x61seline\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rbaseline_name\x18\x05 \x01(\tB\x0b\n\t_baseline\"i\n\x08Training\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x12\n\nparameters\x18\x02 \x01(\x04\x12)\n\x06\x63urves\x18\x03 \x03(\x0b\x32\x19.ranvier.v1.LearningCurve\x12\x10\n\x08refitted\x18\x04 \x01(\x08\"x\n\rLearningCurve\x12\x13\n\x0bstop_reason\x18\x01 \x01(\t\x12\x0e\n\x06\x65pochs\x18\x02 \x03(\x02\x12\x15\n\rtraining_loss\x18\x03 \x03(\x02\x12\x17\n\x0fvalidation_loss\x18\x04 \x03(\x02\x12\x12\n\nbest_epoch\x18\x05 \x01(\x02\"\xc3\x01\n\nProvenance\x12\x0c\n\x04seed\x18\x01 \x01(\x04\x12)\n\x08settings\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x0b\x64\x61ta_sha256\x18\x03 \x01(\t\x12\x36\n\x08versions\x18\x04 \x03(\x0b\x32$.ranvier.v1.Provenance.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*u\n\x04Task\x12\x14\n\x10TASK_UNSPECIFIED\x10\x00\x12\x16\n\x12TASK_APPROXIMATION\x10\x01\x12\x17\n\x13TASK_CLASSIFICATION\x10\x02\x12\x14\n\x10TASK_FORECASTING\x10\x03\x12\x10\n\x0cTASK_ANOMALY\x10\x04\x42$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1franvier_proto/v1/manifest.proto\x12\nranvier.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1dranvier_proto/v1/column.proto\x1a\x1franvier_proto/v1/forecast.proto\"\xed\x03\n\x08Manifest\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12\x1e\n\x04task\x18\x02 \x01(\x0e\x32\x10.ranvier.v1.Task\x12\"\n\x06inputs\x18\x03 \x03(\x0b\x32\x12.ranvier.v1.Column\x12#\n\x07targets\x18\x04 \x03(\x0b\x32\x12.ranvier.v1.Column\x12+\n\x08left_out\x18\x05 \x03(\x0b\x32\x19.ranvier.v1.LeftOutColumn\x12&\n\x08spelling\x18\x06 \x01(\x0b\x32\x14.ranvier.v1.Spelling\x12\"\n\x07network\x18\x07 \x01(\x0b\x32\x11.ranvier.v1.Layer\x12\"\n\x06scores\x18\x08 \x01(\x0b\x32\x12.ranvier.v1.Scores\x12*\n\nprovenance\x18\t \x01(\x0b\x32\x16.ranvier.v1.Provenance\x12&\n\x08\x66orecast\x18\n \x01(\x0b\x32\x14.ranvier.v1.Forecast\x12\x10\n\x08interval\x18\x0b \x01(\x01\x12\x19\n\x11\x61nomaly_threshold\x18\x0c \x01(\x01\x12&\n\x08training\x18\r \x01(\x0b\x32\x14.ranvier.v1.Training\x12\x1a\n\x12\x64\x65\x63ision_threshold\x18\x0e \x01(\x01\"s\n\x05Layer\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12)\n\x08settings\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12#\n\x08\x63hildren\x18\x04 \x03(\x0b\x32\x11.ranvier.v1.Layer\":\n\x06Scores\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\"\n\x07metrics\x18\x02 \x03(\x0b\x32\x11.ranvier.v1.Score\"o\n\x05Score\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x01\x12\x15\n\x08\x62\x61seline\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rbaseline_name\x18\x05 \x01(\tB\x0b\n\t_baseline\"i\n\x08Training\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x12\n\nparameters\x18\x02 \x01(\x04\x12)\n\x06\x63urves\x18\x03 \x03(\x0b\x32\x19.ranvier.v1.LearningCurve\x12\x10\n\x08refitted\x18\x04 \x01(\x08\"x\n\rLearningCurve\x12\x13\n\x0bstop_reason\x18\x01 \x01(\t\x12\x0e\n\x06\x65pochs\x18\x02 \x03(\x02\x12\x15\n\rtraining_loss\x18\x03 \x03(\x02\x12\x17\n\x0fvalidation_loss\x18\x04 \x03(\x02\x12\x12\n\nbest_epoch\x18\x05 \x01(\x02\"\xc3\x01\n\nProvenance\x12\x0c\n\x04seed\x18\x01 \x01(\x04\x12)\n\x08settings\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x0b\x64\x61ta_sha256\x18\x03 \x01(\t\x12\x36\n\x08versions\x18\x04 \x03(\x0b\x32$.ranvier.v1.Provenance.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*u\n\x04Task\x12\x14\n\x10TASK_UNSPECIFIED\x10\x00\x12\x16\n\x12TASK_APPROXIMATION\x10\x01\x12\x17\n\x13TASK_CLASSIFICATION\x10\x02\x12\x14\n\x10TASK_FORECASTING\x10\x03\x12\x10\n\x0cTASK_ANOMALY\x10\x04\x42$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,22 +37,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\nranvier.v1P\001Z\024ranvier/v1;ranvierv1'
   _globals['_PROVENANCE_VERSIONSENTRY']._loaded_options = None
   _globals['_PROVENANCE_VERSIONSENTRY']._serialized_options = b'8\001'
-  _globals['_TASK']._serialized_start=1326
-  _globals['_TASK']._serialized_end=1443
+  _globals['_TASK']._serialized_start=1354
+  _globals['_TASK']._serialized_end=1471
   _globals['_MANIFEST']._serialized_start=142
-  _globals['_MANIFEST']._serialized_end=607
-  _globals['_LAYER']._serialized_start=609
-  _globals['_LAYER']._serialized_end=724
-  _globals['_SCORES']._serialized_start=726
-  _globals['_SCORES']._serialized_end=784
-  _globals['_SCORE']._serialized_start=786
-  _globals['_SCORE']._serialized_end=897
-  _globals['_TRAINING']._serialized_start=899
-  _globals['_TRAINING']._serialized_end=1004
-  _globals['_LEARNINGCURVE']._serialized_start=1006
-  _globals['_LEARNINGCURVE']._serialized_end=1126
-  _globals['_PROVENANCE']._serialized_start=1129
-  _globals['_PROVENANCE']._serialized_end=1324
-  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_start=1277
-  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_end=1324
+  _globals['_MANIFEST']._serialized_end=635
+  _globals['_LAYER']._serialized_start=637
+  _globals['_LAYER']._serialized_end=752
+  _globals['_SCORES']._serialized_start=754
+  _globals['_SCORES']._serialized_end=812
+  _globals['_SCORE']._serialized_start=814
+  _globals['_SCORE']._serialized_end=925
+  _globals['_TRAINING']._serialized_start=927
+  _globals['_TRAINING']._serialized_end=1032
+  _globals['_LEARNINGCURVE']._serialized_start=1034
+  _globals['_LEARNINGCURVE']._serialized_end=1154
+  _globals['_PROVENANCE']._serialized_start=1157
+  _globals['_PROVENANCE']._serialized_end=1352
+  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_start=1305
+  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_end=1352
 # @@protoc_insertion_point(module_scope)

@@ -24,7 +24,7 @@ TASK_FORECASTING: Task
 TASK_ANOMALY: Task
 
 class Manifest(_message.Message):
-    __slots__ = ("format_version", "task", "inputs", "targets", "left_out", "spelling", "network", "scores", "provenance", "forecast", "interval", "anomaly_threshold", "training")
+    __slots__ = ("format_version", "task", "inputs", "targets", "left_out", "spelling", "network", "scores", "provenance", "forecast", "interval", "anomaly_threshold", "training", "decision_threshold")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class Manifest(_message.Message):
     INTERVAL_FIELD_NUMBER: _ClassVar[int]
     ANOMALY_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     TRAINING_FIELD_NUMBER: _ClassVar[int]
+    DECISION_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     task: Task
     inputs: _containers.RepeatedCompositeFieldContainer[_column_pb2.Column]
@@ -51,7 +52,8 @@ class Manifest(_message.Message):
     interval: float
     anomaly_threshold: float
     training: Training
-    def __init__(self, format_version: _Optional[int] = ..., task: _Optional[_Union[Task, str]] = ..., inputs: _Optional[_Iterable[_Union[_column_pb2.Column, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[_column_pb2.Column, _Mapping]]] = ..., left_out: _Optional[_Iterable[_Union[_column_pb2.LeftOutColumn, _Mapping]]] = ..., spelling: _Optional[_Union[_column_pb2.Spelling, _Mapping]] = ..., network: _Optional[_Union[Layer, _Mapping]] = ..., scores: _Optional[_Union[Scores, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., forecast: _Optional[_Union[_forecast_pb2.Forecast, _Mapping]] = ..., interval: _Optional[float] = ..., anomaly_threshold: _Optional[float] = ..., training: _Optional[_Union[Training, _Mapping]] = ...) -> None: ...
+    decision_threshold: float
+    def __init__(self, format_version: _Optional[int] = ..., task: _Optional[_Union[Task, str]] = ..., inputs: _Optional[_Iterable[_Union[_column_pb2.Column, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[_column_pb2.Column, _Mapping]]] = ..., left_out: _Optional[_Iterable[_Union[_column_pb2.LeftOutColumn, _Mapping]]] = ..., spelling: _Optional[_Union[_column_pb2.Spelling, _Mapping]] = ..., network: _Optional[_Union[Layer, _Mapping]] = ..., scores: _Optional[_Union[Scores, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., forecast: _Optional[_Union[_forecast_pb2.Forecast, _Mapping]] = ..., interval: _Optional[float] = ..., anomaly_threshold: _Optional[float] = ..., training: _Optional[_Union[Training, _Mapping]] = ..., decision_threshold: _Optional[float] = ...) -> None: ...
 
 class Layer(_message.Message):
     __slots__ = ("type", "name", "settings", "children")

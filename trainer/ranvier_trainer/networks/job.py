@@ -23,9 +23,22 @@ class Job:
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """What the scores were taken from: rows, and the network as it was before it saw them."""
+
+    network: Network
+    inputs: Array
+    targets: Array
+    weights: Array | None
+    # Where these rows stand among those that had a target.
+    rows: Array
+
+
+@dataclass(frozen=True)
 class Trained:
     network: Network
     # With columns, scores and learning curves; the exporter adds the layers.
     manifest: Manifest
     # A few hundred inputs of the graph, on which the export is checked.
     sample: Array
+    held_out: HeldOut | None = None

@@ -43,6 +43,9 @@ class StackOptions:
     dropout: float | None = option(None, "The share of hidden outputs zeroed while training.")
     members: int | None = option(None, "Train this many networks and average them.", metavar="N")
     interval: float = option(0.9, "The share of outcomes that intervals enclose; 0 for none.")
+    threshold: float | None = option(
+        None, "For two classes: choose the second when its probability is at least this."
+    )
     contamination: float = option(0.01, "The share of usual rows to flag as anomalies.")
     # Layer objects that spell out the whole stack.
     layers: Sequence[Any] = dataclasses.field(default=())

@@ -25,6 +25,7 @@ _RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
         "hidden": (Integral, lambda n: 0 <= n <= 8192, "a whole number from 0 to 8,192"),
         "seed": (Integral, lambda n: 0 <= n < 2**53, "a whole number from 0 to 2^53"),
         "learning_rate max_seconds components": (Real, lambda x: 0 < x < math.inf, "above 0"),
+        "threshold": (Real, lambda x: 0 < x < 1, "a probability between 0 and 1"),
         "weight_decay l1 l2 goal": (Real, lambda x: 0 <= x < math.inf, "0 or more"),
         "interval dropout contamination": (
             Real,

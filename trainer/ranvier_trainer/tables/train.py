@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ranvier_proto.errors import RanvierError
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, LearningCurve
 from ranvier_trainer.data.dataset import Dataset
 from ranvier_trainer.fitting import fit
@@ -16,7 +17,7 @@ from ranvier_trainer.layers.encoding import Encoding
 from ranvier_trainer.layers.scaling import Unscaling
 from ranvier_trainer.layers.trend import Trend
 from ranvier_trainer.networks.choices import plan_for
-from ranvier_trainer.networks.job import Job, Trained
+from ranvier_trainer.networks.job import HeldOut, Job, Trained
 from ranvier_trainer.networks.members import Start, best_of_starts, going_on_from
 from ranvier_trainer.optimizers.problem import Plan, Problem
 from ranvier_trainer.scoring import score
@@ -58,6 +59,12 @@ class _Run:
         self.splits = split(self.rows, classes, data.groups, members, self.rng)
         self.loss = loss_for(data, self.options, smoothed=self.by_recipe)
         self.weights = row_weights(data, self.options)
+        if threshold := self.options.threshold:
+            labels = data.manifest.targets[0].categories if is_classifier else []
+            if len(labels) != 2:
+                raise RanvierError("`threshold` applies only to a target with two classes")
+            data.manifest.decision_threshold = threshold
+            job.note(f"{labels[1]!r} is chosen when its probability is at least {threshold:g}")
 
     def train(self) -> Trained:
         data, network, test = self.data, self.network, self.splits.test
@@ -84,13 +91,13 @@ class _Run:
             threads=self.options.threads,
         )
         self._install(members, whitening)
+        held = None
         if len(test):
             calibrate(network, data, feed, members, self.splits, self.options, self.rng)
             weights = None if data.weights is None else data.weights[test]
-            outputs = network.outputs(data.inputs[test])
-            data.manifest.scores.CopyFrom(
-                score(data.manifest, outputs, data.targets[test], weights)
-            )
+            held = HeldOut(copy.copy(network), data.inputs[test], data.targets[test], weights, test)
+            outputs = network.outputs(held.inputs)
+            data.manifest.scores.CopyFrom(score(data.manifest, outputs, held.targets, weights))
         else:
             network.interval = None
             self.job.note(
@@ -104,7 +111,8 @@ class _Run:
         data.manifest.training.rows = self.rows
         data.manifest.training.refitted = refitting
         data.manifest.training.curves.extend(curves)
-        return Trained(network, data.manifest, data.inputs[:: self.rows // _EXPORT_CHECK_ROWS + 1])
+        sample = data.inputs[:: self.rows // _EXPORT_CHECK_ROWS + 1]
+        return Trained(network, data.manifest, sample, held)
 
     def _body_targets(self) -> Array:
         data, network = self.data, self.network
