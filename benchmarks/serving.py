@@ -114,6 +114,8 @@ def main():
         predictor = Predictor.open(file := train(folder / "table.onnx", NUMBERS))
         with pinned(0):
             addresses = {name: stack.enter_context(start(file)) for name, start in SERVERS.items()}
+        for address in addresses.values():  # None may still be starting while another is timed.
+            eventually(lambda at=address: not wire.stubs(at).ServerLive.future(b"").exception())
         lines = []
         for case, (rows, connections, streams) in CASES.items():
             packed = predictor.prepare(table(rows, NUMBERS, seed=1)).input

@@ -79,10 +79,10 @@ def centring():
     return model.SerializeToString()
 
 
-def lookup():
-    """y = 10 * x for an x of 0 to 2; onnxruntime fails on any other."""
+def lookup(step=10):
+    """y = step * x for an x of 0 to 2; onnxruntime fails on any other."""
     inputs = [tensor("x", ["batch"], TensorProto.INT64)]
-    nodes, table = [node("Gather", ["table", "x"], ["y"])], np.float32([0, 10, 20])
+    nodes, table = [node("Gather", ["table", "x"], ["y"])], np.float32([0, 1, 2]) * step
     return onnx_model(nodes, inputs, [tensor("y", ["batch"])], table=table).SerializeToString()
 
 

@@ -19,6 +19,8 @@ _SECURITY, _OPERATIONS = "Security", "Operations"
 
 def _option(default: T, panel: str, help: str, **flag: Any) -> T:
     """`flag` goes to `typer.Option`. `min` and `max` also hold for callers in Python."""
+    if "min" in flag:
+        flag["metavar"] = "N"
     return dataclasses.field(
         default=default, metadata={"help": help, "rich_help_panel": panel, **flag}
     )
@@ -26,12 +28,14 @@ def _option(default: T, panel: str, help: str, **flag: Any) -> T:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    host: str = _option("127.0.0.1", _NETWORK, "The address to listen on; 0.0.0.0 for all.")
+    host: str = _option(
+        "127.0.0.1", _NETWORK, "Where to listen; 0.0.0.0 for everywhere.", metavar="H"
+    )
     port: int = _option(8001, _NETWORK, "The gRPC port; 0 takes a free one.", min=0, max=65535)
     http_port: int = _option(8000, _NETWORK, "The port for REST and /metrics.", min=0, max=65535)
     workers: int = _option(1, _NETWORK, "Processes that share the ports.", min=1, max=1024)
     max_connection_seconds: float = _option(
-        0.0, _NETWORK, "Have gRPC clients reconnect at this age, to find new replicas.", min=0
+        0.0, _NETWORK, "Have gRPC clients reconnect at this age; 0 for never.", min=0
     )
 
     only: Sequence[str] = _option(
@@ -47,7 +51,7 @@ class Settings:
     poll_seconds: float = _option(1.0, _MODELS, "Between looks at the files; 0 for never.", min=0)
 
     max_batch_rows: int = _option(
-        1024, _LOAD, "Rows from which a batch takes no more calls.", min=1
+        1024, _LOAD, "Rows up to which calls are joined in one run.", min=1
     )
     max_wait_ms: float = _option(0.0, _LOAD, "How long a batch waits to fill.", min=0)
     threads: int = _option(1, _LOAD, "onnxruntime's threads for each run.", min=1, max=1024)
@@ -83,7 +87,9 @@ class Settings:
     grace_seconds: float = _option(
         20.0, _OPERATIONS, "Then, the time left to running calls.", min=0
     )
-    log_format: str = _option("auto", _OPERATIONS, "json, text, or auto: text on a terminal.")
+    log_format: str = _option(
+        "auto", _OPERATIONS, "json, text, or auto: text on a terminal.", metavar="FORMAT"
+    )
     trace: bool = _option(False, _OPERATIONS, "Send OpenTelemetry traces, as OTEL_* variables say.")
 
     def __post_init__(self) -> None:

@@ -15,7 +15,7 @@ from tritonclient.utils import InferenceServerException
 
 from ranvier.client import CallError, Client
 from serving import Server, eventually
-from tiny_models import SECOND, identity, pricer, put, spinner
+from tiny_models import SECOND, identity, lookup, pricer, put, spinner
 from wire import failure, infer_request, rows_request, stubs
 
 ONE = {"size": 1, "colour": "red"}
@@ -182,6 +182,14 @@ def test_a_foreign_model_whose_input_changes_is_held_back(model):
     eventually(model.states)
     model.put(2, identity(shape=("batch", 3)))
     assert "[-1, 3]" in model.reason(2)
+    assert "stable" in model.states()["1"].labels
+
+
+def test_a_foreign_model_that_fails_the_trial_its_predecessor_passed_is_held_back(model):
+    model.put(1, lookup())
+    eventually(model.states)
+    model.put(2, lookup(step=np.nan))
+    assert "trial row" in model.reason(2)
     assert "stable" in model.states()["1"].labels
 
 

@@ -54,8 +54,9 @@ def test_a_port_is_free_again_right_after_a_stop(folder):
         api.Predict(rows_request("pricer", ROW))
         first.request("GET", "/v2")
     ports = [address.rpartition(":")[2] for address in (first.grpc, first.http)]
-    with Server(folder, "--port", ports[0], "--http-port", ports[1]) as second:
+    with Server(folder, "--port", ports[0], "--http-port", ports[1], "--workers", 2) as second:
         assert stubs(second.grpc).Predict(rows_request("pricer", ROW)).rows
+        assert "another --port" in refusal(folder, "--port", ports[0], "--workers", 2)
 
 
 def test_a_mistake_at_the_start_is_one_message(folder):

@@ -8,6 +8,8 @@ from ranvier_proto.runtime.cells import Columns
 from ranvier_proto.runtime.names import match_columns
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.runtime.results import Prepared, Results, result_names
+from ranvier_proto.runtime.windows import STEP
+from ranvier_proto.v1.manifest_pb2 import Manifest
 from ranvier_server.codecs.guards import check_rows
 from ranvier_server.running.graph import Arrays
 from ranvier_server.running.version import Version, Work
@@ -56,8 +58,18 @@ def plain_columns(predictor: Predictor, columns: dict[str, list[Any]]) -> Column
 
 
 def _read_by(predictor: Predictor, names: list[str]) -> list[str]:
-    inputs = [column.name for column in predictor.manifest.inputs]
-    return list(match_columns(inputs, names).values())
+    return list(match_columns(input_columns(predictor.manifest), names).values())
+
+
+def input_columns(manifest: Manifest) -> list[str]:
+    keys = [*manifest.forecast.series, *manifest.forecast.time]
+    return list(dict.fromkeys([*keys, *(column.name for column in manifest.inputs)]))
+
+
+def result_columns(manifest: Manifest) -> list[str]:
+    forecast = manifest.forecast
+    keys = [*forecast.series, *(forecast.time or [STEP])] if forecast.horizon else []
+    return [*keys, *result_names(manifest), "warnings"]
 
 
 def prepare(
@@ -74,17 +86,13 @@ def prepare(
     return predictor.prepare(columns, strict=strict, origin=origin or None, first_row=first_row)
 
 
-def result_columns(predictor: Predictor, prepared: Prepared) -> list[str]:
-    return [*prepared.keys, *result_names(predictor.manifest), "warnings"]
-
-
 def column_work(
     predictor: Predictor,
     prepared: Prepared,
     wanted: Sequence[str],
     encode: Callable[[Results], Reply],
 ) -> Work[Reply]:
-    names = result_columns(predictor, prepared) if wanted else ()
+    names = result_columns(predictor.manifest) if wanted else ()
     for name in wanted:
         if name not in names:
             raise RanvierError(f"the result has no column {name!r}; {suggest(name, names)}")

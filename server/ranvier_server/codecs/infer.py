@@ -109,7 +109,8 @@ def _decode_columns(
     )
     prepared = prepare(predictor, columns, max_rows, strict, origin)
     graph = version.graph
-    _check_wanted(wanted, [*result_columns(predictor, prepared), *graph.outputs])
+    if wanted:
+        _check_wanted(wanted, [*result_columns(predictor.manifest), *graph.outputs])
 
     def make_tensors(outputs: Arrays) -> Tensors:
         results = predictor.finish(prepared, outputs)

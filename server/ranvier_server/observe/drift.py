@@ -52,7 +52,6 @@ class DriftSample:
         return {
             slot.column.name: _count(slot.column, rows[:, position])
             for position, slot in enumerate(slots(self._manifest.inputs))
-            if slot.column.name and position < rows.shape[1]
         }
 
 

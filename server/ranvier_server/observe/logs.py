@@ -17,6 +17,8 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         message, trace = record.getMessage(), ""
+        if record.name != "ranvier":
+            message = message.partition("\n")[0]  # Further down, asyncio quotes results and errors.
         if record.exc_info and (error := record.exc_info[1]):
             # An exception's text can quote a request, so only its type and frames are kept.
             trace = "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__

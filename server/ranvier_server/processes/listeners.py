@@ -13,16 +13,17 @@ log = logging.getLogger("ranvier")
 
 @dataclass(frozen=True)
 class Listeners:
-    # Bound and never listening: it holds the port, which each worker's gRPC server then shares.
+    # Bound and never listening: it holds the port for the workers' own gRPC servers.
     grpc: socket.socket
     http: socket.socket
+    grpc_address: str
 
     @property
     def is_loopback(self) -> bool:
         return ipaddress.ip_address(self.http.getsockname()[0]).is_loopback
 
     def announce(self, settings: Settings, needs_token: bool) -> None:
-        grpc, http = address_of(self.grpc), address_of(self.http)
+        grpc, http = self.grpc_address, address_of(self.http)
         if not (self.is_loopback or needs_token or settings.tls_client_ca):
             log.warning("anyone who can reach these ports can call the models; see --token-file")
         url = f"{'https' if settings.tls_cert else 'http'}://{http}"
@@ -45,7 +46,7 @@ def open_listeners(settings: Settings) -> Listeners:
     grpc.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     grpc.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
     http.listen(2048)
-    return Listeners(grpc, http)
+    return Listeners(grpc, http, address_of(grpc))
 
 
 def _bind(host: str, port: int, flag: str) -> socket.socket:

@@ -79,7 +79,11 @@ class Supervisor:
     async def _spawn(self) -> _Worker:
         ours, theirs = socket.socketpair()
         with theirs:
-            descriptors = [theirs.fileno(), *(s.fileno() for s in vars(self._listeners).values())]
+            descriptors = [
+                theirs.fileno(),
+                self._listeners.grpc.fileno(),
+                self._listeners.http.fileno(),
+            ]
             settings = dataclasses.asdict(self._settings)
             order = {"path": str(self._path), "settings": settings, "descriptors": descriptors}
             # -P keeps the working folder's own modules off the path.

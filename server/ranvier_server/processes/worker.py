@@ -88,7 +88,8 @@ async def _work(
     if settings.tls_cert and settings.tls_key:
         certificates = Certificates(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
     await core.repository.open()
-    transports = open_transports(core, address_of(listeners.grpc), listeners.http, certificates)
+    listeners.grpc.close()  # A supervisor holds on to its own copy.
+    transports = open_transports(core, listeners.grpc_address, listeners.http, certificates)
     for transport in transports:
         await transport.start()
     # Python's default of 5 ms would let one large request, decoded on a thread, stall the rest.
@@ -146,7 +147,8 @@ def _main() -> None:
     settings = Settings(**order["settings"])
     start_logging(settings.log_format)
     end, grpc, http = (socket.socket(fileno=number) for number in order["descriptors"])
-    uvloop.run(_serve_supervised(Path(order["path"]), settings, Listeners(grpc, http), end))
+    listeners = Listeners(grpc, http, address_of(grpc))
+    uvloop.run(_serve_supervised(Path(order["path"]), settings, listeners, end))
     _abandon_runs()
 
 

@@ -15,6 +15,8 @@ def version_change(old: Version, new: Version) -> str:
         return manifest_change(old.predictor.manifest, new.predictor.manifest)
     if old.predictor:
         return "it has no manifest, so it cannot take columns"
+    if new.trial_failure and not old.trial_failure:
+        return new.trial_failure
     if old.graph.inputs.keys() != new.graph.inputs.keys():
         return f"its inputs are {list(new.graph.inputs)}, not {list(old.graph.inputs)}"
     for name, spec in old.graph.inputs.items():
@@ -34,15 +36,29 @@ def _accepts(new: Spec, old: Spec) -> bool:
 def manifest_change(old: Manifest, new: Manifest) -> str:
     if old.task != new.task:
         return f"its task is {task_name(new)}, not {task_name(old)}"
-    for name in ("lags", "horizon"):
-        before, after = (getattr(manifest.forecast, name) for manifest in (old, new))
-        if before != after:
-            return f"it has {name} {after}, not {before}"
+    before, after = _windows(old), _windows(new)
+    for name in before:
+        if before[name] != after[name]:
+            return f"it has {name} {after[name]}, not {before[name]}"
+    if new.forecast.min_history > old.forecast.min_history:
+        return f"it needs {new.forecast.min_history} steps of history"
     if old.interval and not new.interval:
         return "it gives no intervals"
     return _columns_change("input", old.inputs, new.inputs) or _columns_change(
         "target", old.targets, new.targets
     )
+
+
+def _windows(manifest: Manifest) -> dict[str, object]:
+    forecast = manifest.forecast
+    return {
+        "lags": forecast.lags,
+        "horizon": forecast.horizon,
+        "steps of": (forecast.frequency.step, forecast.frequency.unit),
+        "the time columns": forecast.time[:],
+        "the series columns": forecast.series[:],
+        "the known columns": forecast.known[:],
+    }
 
 
 def _columns_change(role: str, old: Sequence[Column], new: Sequence[Column]) -> str:

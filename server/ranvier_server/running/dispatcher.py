@@ -91,6 +91,10 @@ class Dispatcher:
                 work = request.decode(version)
             else:
                 work = await asyncio.to_thread(request.decode, version)
+                # Codes and windows can take far more room than the message did.
+                grown = max(sum(array.nbytes for array in work.inputs) - request.size, 0)
+                held += grown
+                batcher.held_bytes += grown
             stats.decode_seconds += perf_counter() - started
             if work.timeout:
                 deadline = started + work.timeout

@@ -13,7 +13,8 @@ from ranvier_server.running.graph import Arrays, Graph, Spec, foreign_runner, re
 from ranvier_server.settings import Settings
 
 # How an operator's type stands in the file. These take as long as their inputs' values say.
-_VALUE_DRIVEN = (b"\x22\x04Loop", b"\x22\x02If", b"\x22\x05Range", b"\x22\x04Tile")
+LOOP = b"\x22\x04Loop"
+_VALUE_DRIVEN = (LOOP, b"\x22\x02If", b"\x22\x05Range", b"\x22\x04Tile")
 
 
 def foreign_graph(

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -17,7 +16,7 @@ from ranvier_proto.v1.manifest_pb2 import TASK_CLASSIFICATION
 from ranvier_server.observe.drift import DriftSample
 from ranvier_server.observe.stats import Stats
 from ranvier_server.running.batcher import Batcher
-from ranvier_server.running.foreign import foreign_graph
+from ranvier_server.running.foreign import LOOP, foreign_graph
 from ranvier_server.running.graph import Arrays, Graph, blank_inputs, read_specs
 from ranvier_server.settings import Settings
 
@@ -35,6 +34,8 @@ class Version:
     batcher: Batcher
     stats: Stats
     drift: DriftSample | None
+    # Why a foreign graph failed on a trial input of zeros, which it may be right to do.
+    trial_failure: str
 
 
 @dataclass(slots=True)
@@ -68,15 +69,12 @@ def load_version(
     else:
         graph = foreign_graph(session, content, config, folder, model in settings.batch, settings)
     batcher = Batcher(graph, settings, stats, drift)
-    if predictor:
-        _warm_up_checked(batcher, graph)
-    else:
-        # A foreign graph may rightly refuse zeros, or a size of 1.
-        with suppress(RanvierError, MemoryError, ValueError):
-            if graph.predictable:
-                batcher.warm_up(blank_inputs(graph))
+    # On zeros, a loop that runs until its values settle might never end.
+    failure = "" if LOOP in content and not predictor else _warm_up(batcher, graph)
+    if predictor and failure:
+        raise RanvierError(failure)
     sha256 = predictor.sha256 if predictor else hashlib.sha256(content).hexdigest()
-    return Version(model, number, sha256, graph, predictor, batcher, stats, drift)
+    return Version(model, number, sha256, graph, predictor, batcher, stats, drift, failure)
 
 
 def _ranvier_graph(predictor: Predictor, settings: Settings) -> Graph:
@@ -87,10 +85,11 @@ def _ranvier_graph(predictor: Predictor, settings: Settings) -> Graph:
     return Graph(inputs, outputs, lambda arrays: predictor.run(*arrays), settings.max_batch_rows)
 
 
-def _warm_up_checked(batcher: Batcher, graph: Graph) -> None:
+def _warm_up(batcher: Batcher, graph: Graph) -> str:
+    """What went wrong, if anything."""
     try:
         outputs = batcher.warm_up(blank_inputs(graph))
     except Exception as error:  # onnxruntime's exceptions share no narrower base class.
-        raise RanvierError(f"it fails on a trial row ({error})") from error
-    if any(np.isnan(output).any() for output in outputs):
-        raise RanvierError("it answers a trial row with NaN")
+        return f"it fails on a trial row ({error})"
+    has_nan = any(output.dtype.kind == "f" and np.isnan(output).any() for output in outputs)
+    return "it answers a trial row with NaN" if has_nan else ""

@@ -119,7 +119,8 @@ async def pipelined(
         closing.cancel()
         while not pending.empty():
             if entry := pending.get_nowait():
-                entry[0].cancel()
+                # One that has already failed must be asked why, or asyncio logs that.
+                _ = entry[0].cancel() or entry[0].cancelled() or entry[0].exception()
 
 
 def shutting_down() -> CallError:

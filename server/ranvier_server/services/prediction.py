@@ -5,8 +5,8 @@ from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.runtime.results import result_names
 from ranvier_proto.v1 import prediction_pb2 as pb
+from ranvier_server.codecs.columns import result_columns
 from ranvier_server.codecs.guards import MAX_REQUESTS
 from ranvier_server.codecs.predict_proto import read_request
 from ranvier_server.core import Core
@@ -22,6 +22,8 @@ from ranvier_server.services.methods import (
 )
 
 SERVICE = pb.DESCRIPTOR.services_by_name["PredictionService"]
+# Sub-requests start about this many bytes at a time, so that other calls get turns between them.
+_BYTES_A_TURN, _PART_BYTES = 65_536, 256
 
 
 async def describe(core: Core, request: pb.DescribeRequest) -> pb.DescribeResponse:
@@ -35,7 +37,7 @@ async def describe(core: Core, request: pb.DescribeRequest) -> pb.DescribeRespon
             reply.manifest.CopyFrom(version.predictor.manifest)
             reply.manifest.ClearField("network")
             reply.manifest.training.ClearField("curves")
-            reply.result_columns.extend([*result_names(reply.manifest), "warnings"])
+            reply.result_columns.extend(result_columns(reply.manifest))
     for model in models:
         reply.versions.extend(pb.VersionState(**vars(state)) for state in model.states())
     return reply
@@ -53,14 +55,24 @@ def methods(core: Core) -> list[Method]:
             return await dispatcher.answer(read_request(request, size, max_rows), caller)
         if len(request.requests) > MAX_REQUESTS or request.rows or request.columns:
             raise RanvierError(f"send up to {MAX_REQUESTS} `requests`, without `rows` or `columns`")
-        replies = await asyncio.gather(*[answer_part(part, caller) for part in request.requests])
-        return pb.PredictResponse(id=request.id, responses=replies)
+        parts, turn_bytes = [], 0
+        async with asyncio.TaskGroup() as tasks:
+            for part in request.requests:
+                parts.append(
+                    tasks.create_task(answer_part(part, part_size := part.ByteSize(), caller))
+                )
+                if (turn_bytes := turn_bytes + part_size + _PART_BYTES) > _BYTES_A_TURN:
+                    turn_bytes = 0
+                    await asyncio.sleep(0)
+        return pb.PredictResponse(id=request.id, responses=[part.result() for part in parts])
 
-    async def answer_part(request: pb.PredictRequest, caller: Caller) -> pb.PredictResponse:
+    async def answer_part(
+        request: pb.PredictRequest, size: int, caller: Caller
+    ) -> pb.PredictResponse:
         try:
             if request.requests:
                 raise RanvierError("`requests` cannot be nested")
-            return await answer(request, request.ByteSize(), caller)
+            return await answer(request, size, caller)
         except Exception as error:
             return _failure(request, error)
 

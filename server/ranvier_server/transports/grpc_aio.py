@@ -46,8 +46,8 @@ class GrpcTransport:
 def _options(settings: Settings) -> dict[str, int]:
     options = {
         "grpc.max_receive_message_length": settings.max_message_mib * MEBIBYTE,
-        # It takes over the port that listeners.py reserved, after making sure that it was free.
-        "grpc.so_reuseport": 1,
+        # On by default, which lets a second server share the port unnoticed.
+        "grpc.so_reuseport": int(settings.workers > 1),
         # By default, clients that ping more often than every five minutes are dropped.
         "grpc.http2.min_ping_interval_without_data_ms": 1000,
         "grpc.http2.max_ping_strikes": 0,

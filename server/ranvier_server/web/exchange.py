@@ -125,8 +125,12 @@ async def answer(
     """Run a prediction for the model in the path, unless the client leaves first."""
     path, task = request.path_params, asyncio.current_task()
     assert task is not None
-    leaving = asyncio.ensure_future(request.receive())
-    leaving.add_done_callback(lambda left: left.cancelled() or task.cancel())
+
+    async def cancel_on_disconnect() -> None:
+        await request.receive()
+        task.cancel()
+
+    leaving = asyncio.create_task(cancel_on_disconnect())
     try:
         return await core.dispatcher.answer(
             dispatcher.Request(path["name"], path.get("version", ""), decode, size, short_size),

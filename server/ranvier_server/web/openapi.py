@@ -7,6 +7,7 @@ from ranvier_proto import __version__
 from ranvier_proto.runtime.results import result_names
 from ranvier_proto.v1.column_pb2 import COLUMN_KIND_NUMBER, Column
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, Manifest
+from ranvier_server.codecs.columns import input_columns, result_columns
 from ranvier_server.core import Core
 
 Schema: TypeAlias = dict[str, Any]
@@ -28,7 +29,8 @@ def openapi(core: Core) -> Schema:
     for name, model in core.repository.models.items():
         if (version := model.labels.get("stable")) and version.predictor:
             manifest = version.predictor.manifest
-            inputs = {column.name: _input(column) for column in manifest.inputs}
+            inputs = dict.fromkeys(input_columns(manifest), _CELL)
+            inputs |= {column.name: _input(column) for column in manifest.inputs}
             predict = _predict(
                 f"predict_{name}", f"Predict with {name}", [], inputs, _results(manifest)
             )
@@ -47,12 +49,13 @@ def _input(column: Column) -> Schema:
 
 
 def _results(manifest: Manifest) -> Schema:
-    results = {name: {"type": "number"} for name in result_names(manifest)}
+    results = dict.fromkeys(result_columns(manifest), _TEXT)
+    results |= {name: {"type": "number"} for name in result_names(manifest)}
     if manifest.task == TASK_CLASSIFICATION:
         results[manifest.targets[0].name] = _TEXT
     if manifest.task == TASK_ANOMALY:
         results["anomaly"] = {"type": "boolean"}
-    return results | {"warnings": _TEXT}
+    return results
 
 
 def _object(properties: Schema, **more: Any) -> Schema:
