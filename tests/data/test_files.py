@@ -140,6 +140,7 @@ SAME = {
     "midnights": text(day="%Y-%m-%dT00:00:00Z"),
     **{marker: text(blank=marker) for marker in ["NA", "N/A", "?", "null", "#N/A", " ", "-"]},
     "json lines": "".join(json.dumps(row, default=str) + "\n" for row in RECORDS),
+    "json array": json.dumps(RECORDS, default=str, indent=1),
     "parquet": parquet(),
     "xlsx": workbook(Cover=[["Sales"]], Data=[["Sales"], [], NAMES, *ROWS]),
 }

@@ -29,7 +29,8 @@ def train(folder, content, target="y"):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     rows = (
-        f"{'' if n == 5 else n / 20},{['00701', '10001'][n % 2]},{n % 28 + 1}/{n % 12 + 1}/2020,{n % 17}.5\n"
+        f"{'' if n == 5 else n / 20},{['00701', '10001'][n % 2]},"
+        f"{n % 28 + 1}/{n % 12 + 1}/2020,{n % 17}.5\n"
         for n in range(80)
     )
     return train(tmp_path_factory.mktemp("model"), "size,zip,day,y\n" + "".join(rows))
@@ -102,6 +103,14 @@ def test_each_row_gets_one_line_in_order_across_chunks(predict, small_blocks):
         predict(content, "--strict")
     with pytest.raises(RanvierError, match="'size' expects finite numbers, but row 201 holds 'x'"):
         predict(content + "1,x,00701,2020-04-03\n")
+
+
+def test_wide_results_come_in_smaller_chunks(predict, monkeypatch):
+    expected = answers(predict(CLEAN))
+    monkeypatch.setattr("ranvier_trainer.data.for_model._RESULT_CELLS", 12)
+    rows = predict(CLEAN, "--keep", "zip")
+    assert [float(row["y"]) for row in rows] == expected
+    assert [row["zip"] for row in rows] == ["00701", "10001", "00701"]
 
 
 def test_a_date_order_that_changes_midway_is_refused(predict, small_blocks):

@@ -73,6 +73,10 @@ def text_of(cell: object) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
     if isinstance(cell, str):
+        if not cell.isascii():  # Half a surrogate pair cannot be stored, and these cannot be seen.
+            cell = (
+                cell.encode(errors="replace").decode().replace("\u200b", "").replace("\ufeff", "")
+            )
         text = " ".join(cell.split())
         if len(text) < 2 or text[0] != "'":
             return text

@@ -113,7 +113,8 @@ def _read_day(text: str, order: str) -> datetime:
         if mark == "." and len(last) == 2 and len(first + second) < 4:
             raise ValueError(text)  # 1.2.10 is a version.
         if order not in ("dmy", "mdy") and mark != "." and int(first) != int(second):
-            datetime(_year(last), *sorted([int(first), int(second)]))  # type: ignore[arg-type]
+            month_or_day = int(first), int(second)
+            datetime(_year(last), min(month_or_day), max(month_or_day))  # Refuses what is neither.
             raise UnknownOrderError(text)
         day, month = (second, first) if order == "mdy" else (first, second)
         return datetime(_year(last), int(month), int(day))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -19,6 +19,7 @@ from ranvier_trainer.data.source import line_blocks, naming_errors, open_bytes, 
 from ranvier_trainer.options.data import ReadOptions
 
 _BLOCK_CHARACTERS = 2_000_000
+_JSON_START = re.compile(r'(?:(?:#|//).*\n)*\s*(\[\s*)?\{\s*["}]')
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -33,6 +34,11 @@ class Batch:
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def pieces(self, most_rows: int) -> Iterator["Batch"]:
+        for start in range(0, self.rows or 1, most_rows):
+            part = slice(start, start + most_rows)
+            yield replace(self, columns={name: raw[part] for name, raw in self.columns.items()})
 
 
 def read_batches(
@@ -63,8 +69,8 @@ def read_batches(
             blocks = line_blocks(stream, options.encoding, _BLOCK_CHARACTERS)
             head = next(blocks, "")
             blocks = chain([head], blocks)
-            if re.match(r'\s*(\[\s*)?\{\s*["}]', head):
-                yield from (Batch(dict(columns)) for columns in json_batches(blocks))
+            if start := _JSON_START.match(head):
+                yield from map(Batch, json_batches(blocks, is_array=bool(start[1])))
                 return
             layout, separator, tables = read_delimited(blocks, options, known)
         # With one column, an empty line is the only way to write a blank.

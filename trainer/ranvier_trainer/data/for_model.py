@@ -32,6 +32,7 @@ from ranvier_trainer.data.table import Table, is_path, read_table, settle_marks
 from ranvier_trainer.options.data import ReadOptions
 
 _NO_OPTIONS = ReadOptions()
+_RESULT_CELLS = 600_000
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ def read_chunks(
     numbers = BatchNumbers(spelling)
     dated = [source for column, source in sources if column.kind == COLUMN_KIND_DATE]
     first_row = 0
-    for batch in chain([first], batches):
+    # A narrow file may have wide results.
+    most_rows = _RESULT_CELLS // (3 + sum(len(t.categories) or 3 for t in manifest.targets))
+    for batch in (piece for whole in chain([first], batches) for piece in whole.pieces(most_rows)):
         cells: dict[str, Cells] = {name: as_cells(batch.columns[name]) for name in dated}
         if dated and not options.date_order:
             _follow_date_order(spelling, cells, manifest, first_row)

@@ -1,4 +1,4 @@
-"""Files whose cells have types: Parquet and JSON Lines."""
+"""Files whose cells have types: Parquet and JSON."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.runtime.cells import Columns, quoted
+from ranvier_proto.runtime.cells import quoted
 from ranvier_trainer.data.layout import unique_names
 from ranvier_trainer.data.limits import MAX_SHEET_CELLS, check_columns, check_unpacked
 from ranvier_trainer.options.data import ReadOptions
@@ -36,16 +36,10 @@ def parquet_batches(stream: BinaryIO, options: ReadOptions) -> Iterator[dict[str
         raise RanvierError(f"it is a damaged Parquet file ({error})") from error
 
 
-def json_batches(blocks: Iterable[str]) -> Iterator[Columns]:
-    """A key that a line lacks is a blank, once some line has had it."""
+def json_batches(blocks: Iterable[str], is_array: bool) -> Iterator[dict[str, Any]]:
+    """A key that a row lacks is a blank, once some row has had it."""
     names: dict[str, None] = {}
-    number = 0
-    for block in blocks:
-        rows = []
-        for line in block.split("\n")[:-1]:
-            number += 1
-            if line.strip():
-                rows.append(_parse_line(line, number))
+    for rows in [_parse("".join(blocks), 1, is_array)] if is_array else _parse_lines(blocks):
         names |= dict.fromkeys(name for row in rows for name in row)
         check_columns(len(names))
         if len(names) * len(rows) > MAX_SHEET_CELLS:
@@ -56,24 +50,36 @@ def json_batches(blocks: Iterable[str]) -> Iterator[Columns]:
         yield {name: [row.get(name) for row in rows] for name in names}
 
 
-def _parse_line(line: str, number: int) -> dict[str, object]:
+def _parse_lines(blocks: Iterable[str]) -> Iterator[list[dict[str, object]]]:
+    above = 0
+    for block in blocks:
+        lines = enumerate(block.split("\n"), above + 1)
+        yield [_parse(line, number)[0] for number, line in lines if line.strip()]
+        above += block.count("\n")
+
+
+def _parse(text: str, line: int, is_array: bool = False) -> list[dict[str, object]]:
     try:
-        row = json.loads(line)
-        if isinstance(row, dict):
-            if "\\ud" in line or "\\uD" in line:
-                json.dumps(row, ensure_ascii=False).encode()  # Refuses half a surrogate pair.
-            return _flatten(row) if line.count("{") > 1 else row
+        rows = json.loads(text) if is_array else [json.loads(text)]
+        if all(isinstance(row, dict) for row in rows):
+            if "\\ud" in text or "\\uD" in text:
+                json.dumps(rows, ensure_ascii=False).encode()  # Refuses half a surrogate pair.
+            return list(map(_flatten, rows)) if text.count("{") > len(rows) else rows
+    except json.JSONDecodeError as error:
+        line, text = line + error.lineno - 1, text.split("\n")[error.lineno - 1]
     except (ValueError, RecursionError):
         pass
     raise RanvierError(
-        f"line {number} is not one whole JSON object: {quoted(line)}; "
-        "JSON Lines has an object on each line, as `jq -c '.[]'` makes from an array"
+        f"line {line} is not one whole JSON object: {quoted(text)}; "
+        "give an object on each line, or one array of objects"
     )
 
 
 def _flatten(row: dict[str, object], prefix: str = "") -> dict[str, object]:
     flat: dict[str, object] = {}
     for name, cell in row.items():
-        is_object = isinstance(cell, dict)
-        flat |= _flatten(cell, f"{prefix}{name}.") if is_object else {prefix + name: cell}  # type: ignore[arg-type]
+        if isinstance(cell, dict):
+            flat |= _flatten(cell, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = cell
     return flat

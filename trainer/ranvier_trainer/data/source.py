@@ -49,9 +49,12 @@ class _Counted(io.RawIOBase):
 def open_bytes(path: str) -> Iterator[io.BufferedReader]:
     """The unpacked content of a file, or of standard input for "-". It may not be seekable."""
     with ExitStack() as stack:
-        stream: Any = sys.stdin.buffer if path == "-" else None
-        stream = stream or stack.enter_context(Path(path).expanduser().open("rb"))
-        if not stream.seekable():
+        stream: Any = (
+            sys.stdin.buffer
+            if path == "-"
+            else stack.enter_context(Path(path).expanduser().open("rb"))
+        )
+        if path == "-" or not stream.seekable():
             stream = io.BufferedReader(_Counted(stream))
         for signature, packing in _PACKINGS.items():
             if re.match(signature, stream.peek(8)):
@@ -87,16 +90,20 @@ def line_blocks(stream: io.BufferedReader, encoding: str | None, size: int) -> I
         text = io.TextIOWrapper(stream, found, errors)
     except LookupError:
         raise RanvierError(f"{encoding!r} is no encoding; try one such as cp1251") from None
-    while block := text.read(size):
-        rest = text.readline(MAX_LINE_CHARACTERS)
-        if len(rest) == MAX_LINE_CHARACTERS:
-            raise RanvierError(
-                f"it has a line of over {MAX_LINE_CHARACTERS:,} characters, which is the limit; "
-                "a table has a line for each row"
-            )
-        block += rest
-        if "\0" in block:
-            raise RanvierError("it is not a table: give CSV, TSV, xlsx, Parquet or JSON Lines")
-        # Ctrl-Z is how DOS ended a file.
-        block = block.removeprefix("\ufeff").removesuffix("\x1a")
-        yield block if block.endswith("\n") else block + "\n"
+    with text:
+        while block := text.read(size):
+            rest = text.readline(MAX_LINE_CHARACTERS)
+            if len(rest) == MAX_LINE_CHARACTERS:
+                raise RanvierError(
+                    f"it has a line of over {MAX_LINE_CHARACTERS:,} characters, which is the limit; "
+                    "a table has a line for each row"
+                )
+            block += rest
+            if "\0" in block:
+                raise RanvierError(
+                    "it holds NUL bytes, so it is not a table in text, or is damaged; "
+                    "give CSV, TSV, xlsx, Parquet or JSON Lines"
+                )
+            # Ctrl-Z is how DOS ended a file.
+            block = block.removeprefix("\ufeff").removesuffix("\x1a")
+            yield block if block.endswith("\n") else block + "\n"
