@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.manifest import METADATA_KEY, parse_manifest
 from ranvier_proto.runtime.cells import Columns
+from ranvier_proto.runtime.explanations import Explainer
 from ranvier_proto.runtime.results import Prepared, ResultColumns, Results
 from ranvier_proto.runtime.rows import RowPreparer
 from ranvier_proto.runtime.session import open_session
@@ -71,9 +73,16 @@ class Predictor:
         strict: bool = False,
         origin: str | None = None,
         first_row: int = 0,
+        explain: bool = False,
     ) -> Results:
         prepared = self.prepare(columns, strict=strict, origin=origin, first_row=first_row)
-        return self.finish(prepared, self.run(prepared.input))
+        outputs = self.run(prepared.input)
+        results = self.finish(prepared, outputs)
+        return results | self.explainer.explain(prepared.input, outputs[0]) if explain else results
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.manifest, self.run)
 
     def prepare(
         self,
