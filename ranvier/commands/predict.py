@@ -38,6 +38,9 @@ def predict(
     strict: Annotated[
         bool, typer.Option("--strict", help="Stop at a doubtful row instead of warning.")
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each column's part in each prediction.")
+    ] = False,
     origin: Annotated[
         str | None,
         typer.Option(help="Forecast from this time, not from the last row.", metavar="TIME"),
@@ -70,7 +73,7 @@ def predict(
 
     def answer(chunk: "Chunk") -> Any:
         results = predictor.predict(
-            chunk.columns, strict=strict, origin=origin, first_row=chunk.first_row
+            chunk.columns, strict=strict, explain=explain, origin=origin, first_row=chunk.first_row
         )
         doubtful.append(int((results["warnings"] != "").sum()))
         kept = {f"{name}_kept" if name in results else name: c for name, c in chunk.kept.items()}

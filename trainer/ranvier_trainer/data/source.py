@@ -95,8 +95,8 @@ def line_blocks(stream: io.BufferedReader, encoding: str | None, size: int) -> I
             rest = text.readline(MAX_LINE_CHARACTERS)
             if len(rest) == MAX_LINE_CHARACTERS:
                 raise RanvierError(
-                    f"it has a line of over {MAX_LINE_CHARACTERS:,} characters, which is the limit; "
-                    "a table has a line for each row"
+                    f"it has a line of over {MAX_LINE_CHARACTERS:,} characters, the limit; "
+                    "give each row a line"
                 )
             block += rest
             if "\0" in block:
