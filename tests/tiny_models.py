@@ -54,15 +54,15 @@ def pricer(factor=1.0, colours=COLOURS):
     return _ranvier_model(head, output, "TASK_APPROXIMATION", target, colours, weights=weights)
 
 
-def sorter():
-    """`kind` is "big" for a size above 5, and "small" below."""
+def sorter(border=5):
+    """`kind` is "big" for a size above the border, and "small" below."""
     target = {"name": "kind", "kind": "COLUMN_KIND_CATEGORY", "categories": ["small", "big"]}
     head = [
         node("Gemm", ["filled", "weights", "bias"], ["logits"]),
         node("Softmax", ["logits"], ["probabilities"]),
     ]
     output = tensor("probabilities", ["batch", 2])
-    layer = {"weights": np.float32([[0, 1], [0, 0]]), "bias": np.float32([5, 0])}
+    layer = {"weights": np.float32([[0, 1], [0, 0]]), "bias": np.float32([border, 0])}
     return _ranvier_model(head, output, "TASK_CLASSIFICATION", target, COLOURS, **layer)
 
 

@@ -14,11 +14,14 @@ from ranvier_server.observe.stats import Snapshot
 from ranvier_server.repository.repository import Repository
 from ranvier_server.running.dispatcher import Dispatcher
 from ranvier_server.security.tokens import Tokens
-from ranvier_server.settings import Settings
+from ranvier_server.settings import MEBIBYTE, Settings
 
 if TYPE_CHECKING:
     from ranvier_server.observe.tracing import Tracing
     from ranvier_server.processes.link import Link
+
+# How many requests of the largest size may be arriving at once.
+_ARRIVING_MESSAGES = 4
 
 
 class Core:
@@ -30,7 +33,7 @@ class Core:
         self.dispatcher = Dispatcher(self.repository, self.tracing)
         # Set if there are several workers.
         self.supervisor: Link | None = None
-        # Of HTTP bodies that are still arriving, and so in no model's queue yet.
+        # Of large requests that are still being received or checked, and so in no model's queue.
         self.arriving_bytes = 0
         # First readiness falls, while calls are still taken; then the ports close and streams end.
         self.draining = asyncio.Event()
@@ -39,6 +42,12 @@ class Core:
     def is_ready(self) -> bool:
         has_model = any(model.versions for model in self.repository.models.values())
         return not self.draining.is_set() and (has_model or self.settings.allow_load)
+
+    def add_arriving(self, size: int) -> None:
+        """Whether or not this raises, take `size` off `arriving_bytes` afterwards."""
+        self.arriving_bytes += size
+        if self.arriving_bytes > _ARRIVING_MESSAGES * self.settings.max_message_mib * MEBIBYTE:
+            raise CallError(StatusCode.UNAVAILABLE, "too many large requests are arriving at once")
 
     async def ask_all(self, question: str, *arguments: Any) -> Any:
         """`respond`, but on every worker, with their answers combined."""

@@ -15,7 +15,7 @@ from tritonclient.utils import InferenceServerException
 
 from ranvier.client import CallError, Client
 from serving import Server, eventually
-from tiny_models import SECOND, identity, lookup, pricer, put, spinner
+from tiny_models import SECOND, identity, lookup, pricer, put, sorter, spinner
 from wire import failure, infer_request, rows_request, stubs
 
 ONE = {"size": 1, "colour": "red"}
@@ -228,6 +228,16 @@ def test_a_shadow_reports_disagreement_and_leaves_replies_alone(model):
     eventually(lambda: "shadow" in getattr(model.states().get("3"), "labels", ()))
     assert model.factor() == 1
     eventually(lambda: model.server.metric("shadow_calls_total", version="3", outcome="failed"))
+
+
+def test_a_classifiers_shadow_disagrees_where_it_picks_another_class(model):
+    model.set_policy(stable=1, shadow=2)
+    model.put(1, sorter())
+    model.put(2, sorter(border=7))
+    eventually(lambda: sum(state.ready for state in model.states().values()) == 2)
+    model.client.predict(model.name, {"size": [1, 6, 9], "colour": ["red"] * 3})
+    assert eventually(lambda: model.server.metric("shadow_rows_total", model=model.name)) == 3
+    assert model.server.metric("shadow_disagreements_total", model=model.name) == 1
 
 
 def test_a_kubernetes_symlink_swap_is_noticed(tmp_path):

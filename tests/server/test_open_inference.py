@@ -147,6 +147,7 @@ def test_loading_is_off_by_default(triton):
         ("pricer", {"size": np.float32([1])}, "'colour' is missing"),
         ("pricer", {"inptu": PACKED}, "'inptu' has shape"),
         ("FP32", {"x": np.int32([[1, 2]])}, "'x' must be FP32"),
+        ("pricer", {"input": np.zeros((5001, 2), np.float32)}, "'input' has 5,001 rows"),
         ("FP32", {"z": PACKED}, "no input 'z'"),
         ("configured", {"x": np.int64([[9]])}, "cannot run on this 'x'"),
         ("absent", {"x": PACKED}, "no model 'absent'"),

@@ -13,7 +13,7 @@ MAX_JSON_DEPTH = 32
 MAX_REQUESTS = 4096
 # Beside rows: a message's other entries, such as columns, tensors and names.
 _OTHER_ENTRIES = 65_536
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEPS = np.zeros(256, np.int8)
 _DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
 _BLOCK_BYTES = 2**20
@@ -26,20 +26,30 @@ def check_rows(rows: int, max_rows: int, subject: str) -> None:
         )
 
 
-def check_entries(message: bytes, max_rows: int, nested_field: int = 0) -> None:
-    """Count a protobuf message's fields, and those of its sub-requests, without building any."""
-    left, pending = max_rows + _OTHER_ENTRIES, [memoryview(message)]
+def check_entries(message: bytes, kind: Any, max_rows: int) -> None:
+    """Refuse a protobuf message with too long a list anywhere in it. `kind` is its descriptor."""
+    limit, shared = max_rows + _OTHER_ENTRIES, 0
+    pending = [(kind, memoryview(message), 0)]
     while pending:
-        for number, content in fields(pending.pop()):
-            if (left := left - 1) < 0:
+        inner, content, depth = pending.pop()
+        entries = shared if inner is kind else 0  # Sub-requests' rows count together.
+        for number, nested in fields(content):
+            if (entries := entries + 1) > limit:
                 raise _too_many(max_rows)
-            if number == nested_field and content:
-                pending.append(content)
+            # An entry takes two bytes or more, so most parts are too small to need a look.
+            if nested and (len(nested) > 2 * limit or (inner is kind and not depth)):
+                part = getattr(inner.fields_by_number.get(number), "message_type", None)
+                if part is kind or (part and len(nested) > 2 * limit):
+                    pending.append((part, nested, depth + 1))
+        if depth > MAX_JSON_DEPTH:
+            raise RanvierError(f"the request is nested deeper than {MAX_JSON_DEPTH} levels")
+        shared = entries if inner is kind else shared
 
 
-def read_json(text: bytes, max_rows: int) -> dict[str, Any]:
+def read_json(text: bytes, max_rows: int, lists_are_rows: bool = True) -> dict[str, Any]:
+    """A flat tensor is the exception to `lists_are_rows`: it holds rows times columns."""
     if len(text) > 4096 or text.count(b"[") + text.count(b"{") > MAX_JSON_DEPTH:
-        _check_structure(text, max_rows)
+        _check_structure(text, max_rows, lists_are_rows)
     try:
         # Python's clients write a blank as NaN, which is not JSON and only the slower parser takes.
         lenient = b"NaN" in text or b"Infinity" in text
@@ -53,15 +63,16 @@ def read_json(text: bytes, max_rows: int) -> dict[str, Any]:
     return body
 
 
-def _check_structure(text: bytes, max_rows: int) -> None:
+def _check_structure(text: bytes, max_rows: int, lists_are_rows: bool) -> None:
     unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
-    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]
-    if np.count_nonzero(marks == ord("{")) > max_rows + _OTHER_ENTRIES:
+    in_text = np.logical_xor.accumulate(marks == ord('"'))
+    outline, limit = marks[~in_text].tobytes().replace(b'"', b""), max_rows + _OTHER_ENTRIES
+    if outline.count(b"{") > limit or outline.count(b"[") > 2 * limit:
         raise _too_many(max_rows)
-    if np.count_nonzero(marks == ord("[")) > 2 * max_rows + _OTHER_ENTRIES:
+    if lists_are_rows and len(outline) > limit and b"," * limit in outline:
         raise _too_many(max_rows)
-    depth = 0
+    marks, depth = np.frombuffer(outline.replace(b",", b""), np.uint8), 0
     for start in range(0, len(marks), _BLOCK_BYTES):
         depths = depth + _DEPTH_STEPS[marks[start : start + _BLOCK_BYTES]].cumsum()
         if depths.max() > MAX_JSON_DEPTH:

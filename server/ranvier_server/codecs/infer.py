@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ranvier_proto.errors import RanvierError, suggest
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_server.codecs.columns import prepare, result_columns
-from ranvier_server.codecs.guards import check_rows, member
+from ranvier_server.codecs.guards import member
 from ranvier_server.codecs.tensors import as_numbers
 from ranvier_server.running.graph import DATATYPES, Arrays, Graph, Spec
 from ranvier_server.running.version import Version
@@ -31,7 +31,6 @@ def decode_tensors(
         tensors = {"input": _packed_input(predictor, tensors["input"])}
     inputs = _ordered_inputs(graph, tensors)
     rows = len(inputs[0]) if graph.max_batch_rows else 1
-    check_rows(rows, max_rows, f"tensor {next(iter(graph.inputs), '')!r}")
     return inputs, rows, lambda outputs: _select(graph, _named(graph, outputs), wanted)
 
 

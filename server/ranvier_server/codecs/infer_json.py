@@ -26,7 +26,7 @@ def decode(content: bytes, json_bytes: int | None, max_rows: int, version: Versi
     body = (
         _bare_request(version, len(binary))
         if is_bare
-        else read_json(content[:json_bytes], max_rows)
+        else read_json(content[:json_bytes], max_rows, lists_are_rows=False)
     )
     parameters, request_id = member(body, "parameters", dict, {}), member(body, "id", str, "")
     options = {
@@ -38,7 +38,9 @@ def decode(content: bytes, json_bytes: int | None, max_rows: int, version: Versi
         name: member(each, "binary_data", bool, all_binary) for name, each in options.items()
     }
     wanted = {name: each.get("classification", 0) for name, each in options.items()}
-    tensors = _read_tensors(member(body, "inputs", list), binary)
+    tensors = _read_tensors(
+        member(body, "inputs", list), binary, version.graph.max_batch_rows and max_rows
+    )
     inputs, rows, make_tensors = decode_tensors(version, tensors, wanted, parameters, max_rows)
 
     def encode(outputs: Arrays) -> Reply:
@@ -63,7 +65,7 @@ def decode(content: bytes, json_bytes: int | None, max_rows: int, version: Versi
     return Work(inputs, rows, encode, timeout_of(parameters))
 
 
-def _read_tensors(inputs: list[Any], binary: memoryview) -> Tensors:
+def _read_tensors(inputs: list[Any], binary: memoryview, max_rows: int) -> Tensors:
     tensors = {}
     for tensor in inputs:
         name = member(tensor, "name", str)
@@ -81,7 +83,7 @@ def _read_tensors(inputs: list[Any], binary: memoryview) -> Tensors:
                 data = member(tensor, "data", list)
         except RanvierError as error:
             raise RanvierError(f"in tensor {name!r}, {error}") from error
-        tensors[name] = read_tensor(name, datatype, shape, data)
+        tensors[name] = read_tensor(name, datatype, shape, data, max_rows)
     if binary:
         raise RanvierError(f"the body ends with {len(binary)} bytes that belong to no tensor")
     return tensors

@@ -27,9 +27,8 @@ def read_request(
             output.name: _plain(output.parameters).get("classification", 0)
             for output in message.outputs
         }
-        inputs, rows, make_tensors = decode_tensors(
-            version, _read_tensors(message), wanted, parameters, max_rows
-        )
+        tensors = _read_tensors(message, version.graph.max_batch_rows and max_rows)
+        inputs, rows, make_tensors = decode_tensors(version, tensors, wanted, parameters, max_rows)
 
         def encode(outputs: Arrays) -> ModelInferResponse:
             return _write_reply(version, message.id, make_tensors(outputs), is_raw)
@@ -52,7 +51,7 @@ def _plain(parameters: Mapping[str, InferParameter]) -> dict[str, Any]:
     return {name: getattr(parameters[name], kind) for name, kind in kinds.items() if kind}
 
 
-def _read_tensors(message: ModelInferRequest) -> Tensors:
+def _read_tensors(message: ModelInferRequest, max_rows: int) -> Tensors:
     inputs, raw = message.inputs, message.raw_input_contents
     if raw and len(raw) != len(inputs):
         names = [tensor.name for tensor in inputs[:12]]
@@ -65,7 +64,7 @@ def _read_tensors(message: ModelInferRequest) -> Tensors:
         if raw and tensor.HasField("contents") and tensor.contents.ByteSize():
             raise RanvierError(f"tensor {name!r} has `contents` beside raw_input_contents")
         data = raw[index] if raw else tensor.contents
-        tensors[name] = read_tensor(name, tensor.datatype, tensor.shape[:17], data)
+        tensors[name] = read_tensor(name, tensor.datatype, tensor.shape[:17], data, max_rows)
     return tensors
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ranvier_proto.errors import RanvierError, suggest
 from ranvier_proto.inference.inference_pb2 import InferTensorContents
+from ranvier_server.codecs.guards import check_rows
 from ranvier_server.running.graph import BFLOAT16, DTYPES
 
 TYPED_FIELDS = {
@@ -37,13 +38,20 @@ _MAX_EMPTY_EXTENT = 2**24
 Data = bytes | memoryview | InferTensorContents | list[Any]
 
 
-def read_tensor(name: str, datatype: str, shape: Sequence[int], data: Data) -> NDArray[Any]:
-    """Text comes out as `str`. Memory follows the data that came, never the shape it claims."""
+def read_tensor(
+    name: str, datatype: str, shape: Sequence[int], data: Data, max_rows: int
+) -> NDArray[Any]:
+    """Text comes out as `str`. Memory follows the data that came, never the shape it claims.
+
+    `max_rows` is 0 where the first axis is not known to be rows.
+    """
     dtype = DTYPES.get(datatype)
     if dtype is None:
         raise _bad(name, f"has the unknown datatype {datatype!r}; {suggest(datatype, DTYPES)}")
     if len(shape) > _MAX_RANK or (shape and min(shape) < 0):
         raise _bad(name, f"has the impossible shape {list(shape[: _MAX_RANK + 1])}")
+    if max_rows and shape and shape[0] > max_rows:
+        check_rows(shape[0], max_rows, f"tensor {name!r}")
     count = math.prod(shape)
     if not count and math.prod(filter(None, shape)) > _MAX_EMPTY_EXTENT:
         raise _bad(name, f"is empty, yet has the huge shape {list(shape)}")

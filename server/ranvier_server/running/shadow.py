@@ -8,6 +8,7 @@ import numpy as np
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.predictor import Predictor
+from ranvier_proto.runtime.results import chosen_classes
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION
 from ranvier_server.running.graph import Arrays
 from ranvier_server.running.version import Version, Work
@@ -48,7 +49,8 @@ async def _compare(
         short = held <= 3 * _SHORT_BYTES
         work = decode(shadow) if short else await asyncio.to_thread(decode, shadow)
         theirs = await shadow.batcher.run(work.inputs, work.rows, None)
-        amounts = _differences(answered.predictor, outputs[0], shadow.predictor, theirs[0])
+        sides = (answered.predictor, outputs[0], shadow.predictor, theirs[0])
+        amounts = _differences(*sides) if short else await asyncio.to_thread(_differences, *sides)
         shadow.stats.add_shadow(compared=1, **amounts)
     except Exception:
         shadow.stats.add_shadow(failed=1)
@@ -63,7 +65,11 @@ def _differences(
     reply, copy = np.atleast_1d(reply, copy)
     if ours and theirs and ours.manifest.task == TASK_CLASSIFICATION:
         classes = [list(side.manifest.targets[0].categories) for side in (ours, theirs)]
-        differs = np.take(classes[0], reply.argmax(1)) != np.take(classes[1], copy.argmax(1))
+        chosen = (
+            chosen_classes(reply, ours.manifest.decision_threshold),
+            chosen_classes(copy, theirs.manifest.decision_threshold),
+        )
+        differs = np.take(classes[0], chosen[0]) != np.take(classes[1], chosen[1])
         shared = [name for name in classes[0] if name in classes[1]]
         reply, copy = (
             side[:, [names.index(name) for name in shared]]

@@ -25,7 +25,7 @@ def methods(core: Core) -> list[Method]:
 
     async def infer(content: bytes, context: Any) -> bytes:
         request = read_request(
-            await parse(pb.ModelInferRequest, content, 0), len(content), max_rows
+            await parse(core, pb.ModelInferRequest, content), len(content), max_rows
         )
         return (await dispatcher.answer(request, caller_of(context))).SerializeToString()
 
@@ -36,7 +36,7 @@ def methods(core: Core) -> list[Method]:
         async def answer(content: bytes) -> bytes:
             message, reply = pb.ModelInferRequest(), pb.ModelStreamInferResponse()
             try:
-                message = await parse(pb.ModelInferRequest, content, 0)
+                message = await parse(core, pb.ModelInferRequest, content)
                 request = read_request(message, len(content), max_rows)
                 reply.infer_response.CopyFrom(await dispatcher.answer(request, caller))
             except Exception as error:

@@ -15,13 +15,13 @@ from ranvier_proto.status import CallError
 from ranvier_server.codecs.guards import check_entries
 from ranvier_server.core import Core
 from ranvier_server.running.dispatcher import Caller
+from ranvier_server.settings import MEBIBYTE
 
 M = TypeVar("M", bound=Message)
 
 # Messages of one stream that are worked on together. Beyond it, flow control holds the client back.
 _STREAM_WINDOW = 256
-_STREAM_WINDOW_BYTES = 16 * 2**20
-_SHORT_PARSE_BYTES = 2**20
+_STREAM_WINDOW_BYTES = 16 * MEBIBYTE
 
 
 @dataclass(frozen=True)
@@ -66,17 +66,20 @@ def plain_handlers(
         kind = message_factory.GetMessageClass(service.methods_by_name[name].input_type)
 
         async def handle(content: bytes, _: Any) -> Any:
-            return (await answers[name](core, await parse(kind, content, 0))).SerializeToString()
+            return (await answers[name](core, await parse(core, kind, content))).SerializeToString()
 
         return handle
 
     return {name: handler(name) for name in answers}
 
 
-async def parse(kind: type[M], content: bytes, max_rows: int, nested_field: int = 0) -> M:
-    if len(content) <= _SHORT_PARSE_BYTES:
-        return kind.FromString(content)
-    await asyncio.to_thread(check_entries, content, max_rows, nested_field)
+async def parse(core: Core, kind: type[M], content: bytes) -> M:
+    if len(content) > MEBIBYTE:
+        try:
+            core.add_arriving(len(content))
+            await asyncio.to_thread(check_entries, content, kind.DESCRIPTOR, core.settings.max_rows)
+        finally:
+            core.arriving_bytes -= len(content)
     return kind.FromString(content)
 
 

@@ -46,10 +46,6 @@ async def describe(core: Core, request: pb.DescribeRequest) -> pb.DescribeRespon
 def methods(core: Core) -> list[Method]:
     dispatcher, max_rows = core.dispatcher, core.settings.max_rows
 
-    async def read(content: bytes) -> pb.PredictRequest:
-        nested = pb.PredictRequest.REQUESTS_FIELD_NUMBER
-        return await parse(pb.PredictRequest, content, max_rows, nested)
-
     async def answer(request: pb.PredictRequest, size: int, caller: Caller) -> pb.PredictResponse:
         if not request.requests:
             return await dispatcher.answer(read_request(request, size, max_rows), caller)
@@ -77,7 +73,9 @@ def methods(core: Core) -> list[Method]:
             return _failure(request, error)
 
     async def predict(content: bytes, context: Any) -> bytes:
-        reply = await answer(await read(content), len(content), caller_of(context))
+        reply = await answer(
+            await parse(core, pb.PredictRequest, content), len(content), caller_of(context)
+        )
         return reply.SerializeToString()
 
     def predict_stream(messages: AsyncIterable[bytes], context: Any) -> AsyncIterator[bytes]:
@@ -86,7 +84,7 @@ def methods(core: Core) -> list[Method]:
         async def answer_message(content: bytes) -> bytes:
             request = pb.PredictRequest()
             try:
-                request = await read(content)
+                request = await parse(core, pb.PredictRequest, content)
                 return (await answer(request, len(content), caller)).SerializeToString()
             except Exception as error:
                 return _failure(request, error).SerializeToString()

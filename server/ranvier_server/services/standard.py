@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from google.protobuf import descriptor_pool
@@ -26,7 +26,7 @@ _Health = health_pb2.HealthCheckResponse
 
 def all_methods(core: Core) -> list[Method]:
     async def watch(content: bytes, _: Any) -> AsyncIterator[bytes]:
-        request, last = await parse(health_pb2.HealthCheckRequest, content, 0), None
+        request, last = await parse(core, health_pb2.HealthCheckRequest, content), None
         while True:
             if (health := _health(core, request.service)) != last:
                 yield health.SerializeToString()
@@ -36,7 +36,7 @@ def all_methods(core: Core) -> list[Method]:
             await asyncio.sleep(_WATCH_SECONDS)
 
     health = plain_handlers(core, _HEALTH, {"Check": _check}) | {"Watch": watch}
-    (reflect,) = methods_of(_REFLECTION, {"ServerReflectionInfo": _reflect})
+    (reflect,) = methods_of(_REFLECTION, {"ServerReflectionInfo": partial(_reflect, core)})
     return [
         *prediction.methods(core),
         *inference.methods(core),
@@ -58,8 +58,12 @@ async def _check(core: Core, request: health_pb2.HealthCheckRequest) -> Any:
     return health
 
 
-async def _reflect(messages: AsyncIterable[bytes], context: Any) -> AsyncIterator[bytes]:
-    requests = (await parse(reflection_pb2.ServerReflectionRequest, m, 0) async for m in messages)
+async def _reflect(
+    core: Core, messages: AsyncIterable[bytes], context: Any
+) -> AsyncIterator[bytes]:
+    requests = (
+        await parse(core, reflection_pb2.ServerReflectionRequest, m) async for m in messages
+    )
     async for reply in _reflector().ServerReflectionInfo(requests, context):
         yield reply.SerializeToString()
 

@@ -54,9 +54,10 @@ def _options(settings: Settings) -> dict[str, int]:
         "grpc.keepalive_permit_without_calls": 1,
         "grpc.keepalive_time_ms": 120_000,
         "grpc.max_concurrent_streams": 1024,
-        # Past these, grpcio fails calls with a code that clients do not retry. The queue decides.
-        "grpc.server.max_pending_requests": 100_000,
-        "grpc.server.max_pending_requests_hard_limit": 100_000,
+        # Past 1,000 calls that wait for the event loop, grpcio would fail some as CANCELLED,
+        # which few clients retry.
+        "grpc.server.max_pending_requests": 16_384,
+        "grpc.server.max_pending_requests_hard_limit": 16_384,
     }
     if settings.max_connection_seconds:
         options["grpc.max_connection_age_ms"] = int(

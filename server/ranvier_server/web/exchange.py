@@ -26,8 +26,6 @@ Endpoint = Callable[[Core, Request], Awaitable[Response]]
 
 _CLIENT_LEFT = 499
 _BODY_SECONDS = 120
-# How many bodies of the largest size may be arriving at once.
-_ARRIVING_BODIES = 4
 
 
 def route(core: Core, method: str, path: str, endpoint: Endpoint, public: bool = False) -> Route:
@@ -81,19 +79,18 @@ async def read_body(core: Core, request: Request) -> bytes:
 
 
 async def _receive(core: Core, request: Request, limit: int) -> bytes:
-    chunks, size = [], 0
+    chunks, size, counted = [], 0, 0
     try:
         async with asyncio.timeout(_BODY_SECONDS):
             async for chunk in request.stream():
                 chunks.append(chunk)
-                size += len(chunk)
-                core.arriving_bytes += len(chunk)
-                if size > limit:
+                if (size := size + len(chunk)) > limit:
                     raise _too_large(limit)
-                if size > MEBIBYTE and core.arriving_bytes > _ARRIVING_BODIES * limit:
-                    raise CallError(StatusCode.UNAVAILABLE, "too many large uploads at once")
+                if size > MEBIBYTE:
+                    counted += len(chunk)
+                    core.add_arriving(len(chunk))
     finally:
-        core.arriving_bytes -= size
+        core.arriving_bytes -= counted
     return b"".join(chunks)
 
 
