@@ -50,7 +50,7 @@ class DriftSample:
             return {}
         rows = self._window[: min(self._seen, WINDOW_ROWS)]
         return {
-            slot.column.name: _count(slot.column, rows[:, position])
+            slot.column.name: count_column(slot.column, rows[:, position])
             for position, slot in enumerate(slots(self._manifest.inputs))
         }
 
@@ -60,7 +60,7 @@ def _random() -> "np.random.Generator":
     return np.random.default_rng()
 
 
-def _count(column: Column, cells: NDArray[Any]) -> Snapshot:
+def count_column(column: Column, cells: NDArray[Any]) -> Snapshot:
     filled = cells[~np.isnan(cells)]
     counts: Snapshot = {"rows": len(cells), "blank": len(cells) - len(filled)}
     trained = np.array(column.statistics.counts)

@@ -28,7 +28,7 @@ _CLIENT_LEFT = 499
 _BODY_SECONDS = 120
 
 
-def route(core: Core, method: str, path: str, endpoint: Endpoint, public: bool = False) -> Route:
+def route(core: Core, methods: str, path: str, endpoint: Endpoint, public: bool = False) -> Route:
     async def respond(request: Request) -> Response:
         try:
             if core.tokens.required and not public:
@@ -43,7 +43,7 @@ def route(core: Core, method: str, path: str, endpoint: Endpoint, public: bool =
                 response.headers["www-authenticate"] = "Bearer"
             return response
 
-    return Route(path, respond, methods=[method])
+    return Route(path, respond, methods=methods.split())
 
 
 def json_response(body: object, status: int = 200) -> Response:

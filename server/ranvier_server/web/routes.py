@@ -57,9 +57,8 @@ def build_app(core: Core) -> Router:
             route(core, "GET", "/v1/models", _describe),
             route(core, "GET", "/openapi.json", _openapi),
             route(core, "GET", "/metrics", _metrics),
-        ],
-        redirect_slashes=False,
-        default=route(core, "GET", "/", _unknown).app,
+            route(core, "GET POST PUT PATCH DELETE OPTIONS", "/{rest:path}", _unknown),
+        ]
     )
 
 
@@ -154,4 +153,4 @@ async def _metrics(core: Core, request: Request) -> Response:
 
 
 async def _unknown(core: Core, request: Request) -> Response:
-    raise CallError(StatusCode.NOT_FOUND, "there is no such route; see /openapi.json")
+    raise CallError(StatusCode.NOT_FOUND, f"this path takes no {request.method}; see /openapi.json")
