@@ -96,6 +96,8 @@ def measure(side):
 
 
 def main():
+    from threadpoolctl import threadpool_info
+
     if not PEER.exists():
         sys.exit(f"PyTorch's environment is missing:\n{__doc__}")
     one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -113,6 +115,8 @@ def main():
         print(f"| {name} | {cells} | {' / '.join(f'{each:.2f}' for each in ratios[-1])} |")
     means = (math.prod(column) ** (1 / len(column)) for column in zip(*ratios, strict=True))
     print(f"| geometric mean | | | | {' / '.join(f'{each:.2f}' for each in means)} |")
+    # OPENBLAS_CORETYPE can hold NumPy to AVX2 while PyTorch uses AVX-512, so say which ran.
+    print(f"\nNumPy's BLAS kernels: {threadpool_info()[0].get('architecture')}.")
 
 
 if __name__ == "__main__":

@@ -15,11 +15,8 @@ _MAX_LINES = 14
 
 def show_backtest(console: Console, backtest: Backtest) -> None:
     series = f" in {backtest.series:,} series" if backtest.series > 1 else ""
-    console.print(
-        Text(
-            f"Backtest from {backtest.origins:,} origins{series}, {backtest.start} to {backtest.end}"
-        )
-    )
+    period = f"{backtest.start} to {backtest.end}"
+    console.print(Text(f"Backtest from {backtest.origins:,} origins{series}, {period}"))
     for entry in backtest.targets:
         name = "".join(c if c.isprintable() else repr(c)[1:-1] for c in entry.target)
         console.print(_by_step(entry, backtest.interval))

@@ -126,17 +126,12 @@ def _step_decoder(layer: StepDecoder, graph: Graph, x: str) -> str:
 @converter.register
 def _step_interval(layer: StepInterval, graph: Graph, x: str, centre: str) -> tuple[str, str]:
     own, level, spread, unit = graph.convert(layer.window, x)
-    roughness = spread
-    if layer.recent:
-        changes = graph.Sub(
-            graph.slice(own, -layer.recent), graph.slice(own, -layer.recent - 1, -1)
-        )
-        roughness = _mean(graph, graph.Abs(changes))
-    signs = [
-        graph.Log(graph.Add(graph.Div(roughness, spread), graph.constant(CALM))),
-        graph.Log(graph.Div(spread, unit)),
-        graph.clip(graph.Div(graph.Sub(_swap(graph, centre), level), spread), -CLIP, CLIP),
-    ]
+    height = graph.Div(graph.Sub(_swap(graph, centre), level), spread)
+    signs = [graph.Log(graph.Div(spread, unit)), graph.clip(height, -CLIP, CLIP)]
+    for apart, count in layer.changes:
+        changes = graph.Sub(graph.slice(own, -count), graph.slice(own, -count - apart, -apart))
+        roughness = graph.Div(_mean(graph, graph.Abs(changes)), spread)
+        signs.append(graph.Log(graph.Add(roughness, graph.constant(CALM))))
     weight = graph.weight(layer.weight)
     terms = [graph.Mul(sign, graph.take(weight, at, axis=0)) for at, sign in enumerate(signs)]
     if layer.window.ahead:

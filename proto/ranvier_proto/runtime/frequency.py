@@ -15,7 +15,7 @@ DATED_UNITS = ("microsecond", "day", "business day", "month")
 
 _EPOCH = np.datetime64(0, "D")
 # Units that make up a longer one, the longest first.
-_LONGER = {
+_LONGER: dict[str, dict[str, float]] = {
     "microsecond": {"day": DAY, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND},
     "day": {"week": 7},
     "month": {"year": 12, "quarter": 3},

@@ -1,7 +1,6 @@
 """Settling a forecaster's time axis from the table and the options."""
 
 from contextlib import suppress
-from numbers import Integral
 
 import numpy as np
 
@@ -31,7 +30,7 @@ def plan_axis(
             getattr(forecast, role)[:] = list(names)
     for name in "horizon", "lags", "season", "min_history":
         if (value := getattr(options, name)) is not None:
-            if not (isinstance(value, Integral) and 1 <= value < 2**31):
+            if not (isinstance(value, int | np.integer) and 1 <= value < 2**31):
                 raise RanvierError(
                     f"--{name.replace('_', '-')} must be a whole number of at least 1, not {value}"
                 )

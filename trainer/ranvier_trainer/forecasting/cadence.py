@@ -40,7 +40,7 @@ def infer_frequency(times: Times, series: Array, name: str) -> Frequency:
         four_weekly = (
             unit == "month" and frequency.step < 300 * DAY and not (elapsed % (7 * DAY)).any()
         )
-        whole = unit == "month" or frequency.step % DAY == 0 or np.ptp(elapsed % DAY) > 0
+        whole = unit == "month" or abs(frequency.step / DAY - round(frequency.step / DAY)) < 0.1
         if frequency.step >= shortest and counts.all() and whole and not four_weekly:
             coarse.step = _usual(counts, dated)
             frequency = _place_in_month(coarse, times) if unit == "month" else _week(coarse, times)

@@ -4,45 +4,63 @@ from ranvier_proto.runtime.history import History, Layout
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.v1.forecast_pb2 import Backtest
 from ranvier_proto.v1.manifest_pb2 import Manifest, Scores
+from ranvier_trainer.data.dataset import data_sha256
 from ranvier_trainer.data.table import Table
-from ranvier_trainer.forecasting.backtest import backtest, headline, rolling_origins
+from ranvier_trainer.forecasting.backtest import backtest, rolling_origins
 from ranvier_trainer.forecasting.grid import Grid, Span
+from ranvier_trainer.forecasting.verdict import headline
+from ranvier_trainer.layers.base import Array
+
+
+def _grid(table: Table, predictor: Predictor) -> Grid:
+    return Grid(History(Layout(predictor.manifest), table.columns, predictor.input_dtype))
+
+
+def is_training_history(table: Table, predictor: Predictor) -> bool:
+    """Whether the table is the training table, or has no step after that table's end."""
+    grid, manifest = _grid(table, predictor), predictor.manifest
+    if until := manifest.forecast.trained_until:
+        return not len(rolling_origins(grid, _after(grid, until)))
+    return data_sha256(grid.values, grid.observed) == manifest.provenance.data_sha256
+
+
+def _after(grid: Grid, time: str) -> Span:
+    return Span(int(grid.timeline.tick_of(time, "the end of training").max()) + 1)
+
+
+def scored_origins(
+    table: Table, predictor: Predictor, against: Manifest | None = None
+) -> tuple[Grid, Array, str]:
+    """The origins after the model's training steps or, failing those, all; and any caveat.
+
+    Two models that each name the other as `against` get the same origins.
+    """
+    grid = _grid(table, predictor)
+    forecasts = [each.forecast for each in (predictor.manifest, against) if each is not None]
+    history = max(each.min_history for each in forecasts)
+    every = rolling_origins(grid, Span(), history)
+    if not all(each.trained_until for each in forecasts):
+        return grid, every, "the rows have no times, so any that were trained on are scored too"
+    span, until = max((_after(grid, each.trained_until), each.trained_until) for each in forecasts)
+    later, trained = (
+        rolling_origins(grid, span, history),
+        f"the model trained on rows up to {until}",
+    )
+    if not len(later):
+        flattery = "if it has seen these series, the figures flatter it"
+        return grid, every, f"{trained} and this table has none later; {flattery}"
+    return (
+        grid,
+        later,
+        "" if len(later) == len(every) else f"{trained}; only later steps are scored",
+    )
 
 
 def evaluate_forecaster(
     table: Table, predictor: Predictor, against: Manifest | None = None
 ) -> tuple[Scores, Backtest]:
-    """Scores the steps after those that it trained on, with earlier rows as history.
-
-    Two models that each name the other as `against` are scored from the same origins.
-    """
-    manifest = predictor.manifest
-    grid = Grid(History(Layout(manifest), table.columns, predictor.input_dtype))
-    forecasts = [each.forecast for each in (manifest, against) if each is not None]
-    history = max(each.min_history for each in forecasts)
-    ends = [
-        (
-            int(grid.timeline.tick_of(each.trained_until, "the end of training").max()),
-            each.trained_until,
-        )
-        for each in forecasts
-        if each.trained_until and manifest.forecast.time
-    ]
-    caveat = "the rows have no times, so any that the model trained on are scored too"
-    origins = every = rolling_origins(grid, Span(), history)
-    if ends:
-        tick, until = max(ends)
-        origins = rolling_origins(grid, Span(tick + 1), history)
-        caveat = f"the model trained on rows up to {until}, so only later steps are scored"
-        if not len(origins):
-            origins = every
-            caveat = (
-                f"the model trained on rows up to {until} and this table has none later; if it "
-                "has seen these series, the figures flatter it"
-            )
-        elif len(origins) == len(every):
-            caveat = ""
-    result = backtest(grid, origins, predictor.run, manifest)
+    grid, origins, caveat = scored_origins(table, predictor, against)
+    result = backtest(grid, origins, predictor.run, predictor.manifest)
     if caveat:
         result.caveats.append(caveat)
     return headline(result), result

@@ -68,7 +68,7 @@ class Grid:
         counts = (self.learnable.any(axis=1) & span.holds(self.ticks)).cumsum()
         possible = self.inside & (self.age >= self.layout.forecast.min_history - 1)
         found = np.flatnonzero(possible[:-horizon] & (counts[horizon:] > counts[:-horizon]))
-        return found[self.ticks[found].argsort(kind="stable")]
+        return np.asarray(found[self.ticks[found].argsort(kind="stable")])
 
     def ahead(self, origins: Array) -> Array:
         """(origins, horizon): the rows that each origin forecasts."""

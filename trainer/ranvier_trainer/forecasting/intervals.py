@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ranvier_trainer.forecasting.examples import Windows
-from ranvier_trainer.forecasting.grid import Span, thin
+from ranvier_trainer.forecasting.grid import Grid, Span, thin
 from ranvier_trainer.layers.base import Array, Layer
 from ranvier_trainer.layers.step_interval import MAX_EXPONENT, StepInterval
 from ranvier_trainer.layers.window import CLIP, WindowNormalisation
@@ -13,49 +13,63 @@ from ranvier_trainer.layers.window import CLIP, WindowNormalisation
 # Errors that are looked at, for the shape and for the size.
 _SHAPE_VALUES, _SIZE_VALUES = 100_000, 2_000_000
 # Each slope is held towards zero as firmly as by this many forecasts.
-_PRIOR_FORECASTS = 30
+_PRIOR_FORECASTS = 10
 # A step borrows its neighbours' errors until it has this many.
 _ERRORS_A_STEP = 1000
 
 
 def _errors(
-    body: Layer, windows: Windows, span: Span, values: int
+    body: Layer, windows: Windows, span: Span, origins: Array, values: int
 ) -> Iterator[tuple[Array, Array, Array, Array]]:
     """Features and forecasts; then errors and which count, both (origins, targets, horizon)."""
     grid = windows.grid
     most = max(values // (grid.layout.horizon * len(grid.layout.targets)), 300)
-    for origins in grid.in_chunks(thin(grid.origins(span), min(most, 20_000))):
-        features = windows.features(origins)
-        centre, (outcomes, counted) = body(features), windows.outcomes(span, origins)
+    for chunk in grid.in_chunks(thin(origins, min(most, 20_000))):
+        features = windows.features(chunk)
+        centre, (outcomes, counted) = body(features), windows.outcomes(span, chunk)
         yield features, centre, (outcomes - centre).swapaxes(1, 2), counted.swapaxes(1, 2)
+
+
+def _well_observed(grid: Grid, origins: Array) -> Array:
+    """A filled gap looks calm but precedes large errors, which would teach the wrong lesson."""
+    real = np.r_[0, (grid.observed.any(axis=1) | grid.learnable.any(axis=1)).cumsum()]
+    lags = grid.layout.lags
+    share = (real[origins + 1] - real[origins + 1 - lags]) / lags
+    fresh = real[origins + 1] > real[origins + 1 - min(lags, 2)]
+    good = origins[fresh & (share >= min(0.9, float(np.median(share))))]
+    return good if len(good) > len(origins) / 4 else origins
 
 
 def shape_interval(
     window: WindowNormalisation, body: Layer, windows: Windows, span: Span
 ) -> StepInterval:
     """Regress the size of the errors on the interval's signs. It then needs `calibrate`."""
-    interval, horizon = StepInterval(window), window.horizon
+    grid, horizon = windows.grid, window.horizon
+    interval = StepInterval(window, grid.layout.forecast.season)
     distance = np.log(np.arange(1, horizon + 1, dtype=np.float32))
     by_step = np.stack([distance, distance**2 / 4], 1)
-    samples: list[list[tuple[Array, Array]]] = [[] for _ in window.targets]
-    for features, centre, errors, counted in _errors(body, windows, span, _SHAPE_VALUES):
+    inputs: list[list[Array]] = [[] for _ in window.targets]
+    sizes: list[list[Array]] = [[] for _ in window.targets]
+    origins = _well_observed(grid, grid.origins(span))
+    for features, centre, errors, counted in _errors(body, windows, span, origins, _SHAPE_VALUES):
         signs, spread = interval.signs(features, centre)
-        shared = [np.broadcast_to(by_step, (len(features), horizon, 2))]
-        if window.ahead:
-            shared.append(features[:, window.lags :][..., window.ahead].clip(-CLIP, CLIP))
-        for t, sample in enumerate(samples):
-            own = np.stack(np.broadcast_arrays(*(sign[:, t] for sign in signs)), -1)
-            x, size = np.concatenate([own, *shared], -1), np.abs(errors[:, t] / spread[:, t])
-            sample.append((x[counted[:, t]], size[counted[:, t]]))
-    fits = np.stack(
-        [
-            _log_linear(*(np.concatenate(each) for each in zip(*sample, strict=True)), horizon)  # type: ignore[call-arg,arg-type]
-            for sample in samples
-        ],
-        axis=1,
-    ).astype(np.float32)
-    interval.weight, interval.effects = fits[1:4, :, None], fits[6:]
-    interval.bias = (fits[0] + by_step @ fits[4:6]).T
+        for t in range(len(inputs)):
+            parts = [
+                np.broadcast_to(by_step, (len(features), horizon, 2)),
+                np.stack(np.broadcast_arrays(*(sign[:, t] for sign in signs)), -1),
+            ]
+            if window.ahead:
+                parts.append(features[:, window.lags :][..., window.ahead].clip(-CLIP, CLIP))
+            inputs[t].append(np.concatenate(parts, -1)[counted[:, t]])
+            sizes[t].append(np.abs(errors[:, t] / spread[:, t])[counted[:, t]])
+    fits = [
+        _log_linear(np.concatenate(x), np.concatenate(size), horizon)
+        for x, size in zip(inputs, sizes, strict=True)
+    ]
+    bias, of_step, of_signs, interval.effects = np.split(
+        np.stack(fits, axis=1, dtype=np.float32), [1, 3, 3 + len(signs)]
+    )
+    interval.bias, interval.weight = (bias + by_step @ of_step).T, of_signs[..., None]
     return interval
 
 
@@ -67,10 +81,10 @@ def _log_linear(x: Array, size: Array, horizon: int) -> Array:
     middle = x.mean(axis=0)
     x = np.c_[np.ones(len(x)), x - middle]
     # The steps of one forecast share much of their error, so they count for less than one each.
-    penalty = np.diag(np.r_[0, np.full(len(middle), _PRIOR_FORECASTS * np.sqrt(horizon))])
-    penalty[4:6] *= 0.01
+    firmness = np.r_[0, 0.01, 0.01, np.ones(len(middle) - 2)]
+    penalty = np.diag(firmness * _PRIOR_FORECASTS * np.sqrt(horizon))
     inverse = np.linalg.inv(x.T @ x + penalty)
-    weights[0] = np.log(np.quantile(size[size > 0], 0.5))
+    weights[0] = np.log(np.median(size[size > 0]))
     for _ in range(12):
         ratio = np.minimum(size / np.exp((x @ weights).clip(-MAX_EXPONENT, MAX_EXPONENT)), 6)
         weights += 0.7 * inverse @ (x.T @ (ratio - 1) - penalty @ weights)
@@ -82,10 +96,13 @@ def calibrate(
     interval: StepInterval, body: Layer, windows: Windows, span: Span, share: float
 ) -> None:
     """Split conformal prediction for each step and side. `body` must not have learned `span`."""
+    origins = windows.grid.origins(span)
     scores = np.concatenate(
         [
             np.where(counted, errors / interval.expected_error(features, centre), np.nan)
-            for features, centre, errors, counted in _errors(body, windows, span, _SIZE_VALUES)
+            for features, centre, errors, counted in _errors(
+                body, windows, span, origins, _SIZE_VALUES
+            )
         ]
     )
     interval.below, interval.above = np.zeros((2, *scores.shape[1:]), np.float32)

@@ -18,7 +18,7 @@ from ranvier_trainer.layers.forecaster import Forecaster
 from ranvier_trainer.losses import parse_loss, squared
 from ranvier_trainer.networks.choices import plan_for
 from ranvier_trainer.networks.job import Job
-from ranvier_trainer.networks.members import fit_members, going_on_from
+from ranvier_trainer.networks.members import Start, fit_members, going_on_from
 from ranvier_trainer.optimizers.problem import Examples, Plan
 from ranvier_trainer.workers import Progress
 
@@ -92,14 +92,14 @@ class Learner:
         steps = float(np.clip(effort.epochs * per_epoch, *effort.steps))
         if self._forecaster:
             return Plan(
-                epochs=steps / per_epoch, batch_size=size, learning_rate=0.005, weight_decay=0.1
+                epochs=steps / per_epoch, batch_size=size, learning_rate=0.01, weight_decay=0.7
             )
         # A plain stack has no linear path to start from, and so more to learn.
         return Plan(epochs=3 * steps / per_epoch, batch_size=size, learning_rate=0.01)
 
     def _descend(
         self,
-        starts: list,  # type: ignore[type-arg]
+        starts: list[Start],
         examples: Examples,
         checks: Examples | None,
         plan: Plan,
@@ -127,8 +127,8 @@ class Learner:
         """How much of the correction holds up on later steps."""
         totals = np.zeros(len(_SHARES))
         for x, y, weight in checks.in_order():
-            output, weight = correction(x), 1 if weight is None else weight  # type: ignore[assignment]
-            totals += [(self._loss(share * output, y)[0] * weight).sum() for share in _SHARES]
+            output, counted = correction(x), 1 if weight is None else weight
+            totals += [(self._loss(share * output, y)[0] * counted).sum() for share in _SHARES]
         return _SHARES[int(totals.argmin())]
 
 

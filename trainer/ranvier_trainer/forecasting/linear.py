@@ -1,6 +1,7 @@
 """Solving for the linear path: effects and autoregression in turn (Cochrane and Orcutt, 1949)."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -43,10 +44,11 @@ class LinearFit:
         path.weight.value[:] = prior.weight.value if prior else 0
         path.effects.value[:] = prior.effects.value if prior else 0
         if self._window.ahead:
-            if not prior:
-                self._fit_effects()
+            for t in () if prior else self._targets:
+                self._fit_effects(t)
             self._fit_weights(final=False)
-            self._fit_effects()
+            for t in self._targets:
+                self._fit_effects(t)
         self._fit_weights(final=True)
 
     def _gather(self, values_each: int, rows_for: Callable[[Array], Rows]) -> Rows:
@@ -88,7 +90,7 @@ class LinearFit:
             anchor, own, other, drift, level = positions
             penalties = [
                 _by_age(path.own_lags, *_OWN[own]),
-                [_STRENGTHS[drift], _STRENGTHS[level], _STRENGTHS[level]],
+                np.take(_STRENGTHS, [drift, level, level]),
                 np.tile(_by_age(path.other_lags, *_OTHERS[other]), len(path.others)),
             ]
             return np.concatenate(penalties), priors[anchor]
@@ -103,28 +105,25 @@ class LinearFit:
         ]
         return self._ridge(rows).fit(recipe, dials, start)
 
-    def _fit_effects(self) -> None:
+    def _fit_effects(self, t: int) -> None:
         """Given the autoregression, the forecast is linear in the effects."""
         window, effects = self._window, self._path.effects.value
         # The known inputs share one penalty, and so do the waves of each calendar cycle.
         cycles = [part.partition("_")[0] for part in self._windows.grid.layout.calendar_parts]
         names, groups = np.unique(["known"] * len(window.known) + cycles, return_inverse=True)
         values_each = 4 * window.horizon * (len(effects) + 1)
-        for t in self._targets:
-            news, errors, counted, ticks = self._gather(
-                values_each, lambda at, t=t: self._effect_rows(at, t)
-            )  # type: ignore[misc]
-            news -= news.mean(axis=0)
-            start = effects[:, [t]]
-            prior = self._prior.effects.value[:, [t]] if self._prior else 0 * start
-            effects[:, [t]] = self._ridge(Rows(news, errors + news @ start, counted, ticks)).fit(
-                lambda positions, prior=prior: (np.take(_STRENGTHS, positions)[groups], prior),  # type: ignore[misc]
-                [Dial(len(_STRENGTHS), start=3)] * len(names),
-                start,
-            )
+        news, errors, counted, ticks = self._gather(values_each, partial(self._effect_rows, t))
+        news -= news.mean(axis=0)
+        start = effects[:, [t]]
+        prior = self._prior.effects.value[:, [t]] if self._prior else 0 * start
+        effects[:, [t]] = self._ridge(Rows(news, errors + news @ start, counted, ticks)).fit(
+            lambda positions: (np.take(_STRENGTHS, positions)[groups], prior),
+            [Dial(len(_STRENGTHS), start=3)] * len(names),
+            start,
+        )
 
-    def _effect_rows(self, origins: Array, t: int) -> Rows:
-        """For each step ahead: what the autoregression cannot foresee of each input, and its error."""
+    def _effect_rows(self, t: int, origins: Array) -> Rows:
+        """For each step ahead: what the autoregression misses of each input and of the target."""
         window, path, x = self._window, self._path, self._windows.features(origins)
         lags, weight = window.lags, path.weight.value[t]
         _, level, spread, unit = normalised = window.normalise(x)

@@ -47,7 +47,7 @@ def build_ends(grid: Grid, span: Span, job: Job, plain: bool) -> Ends:
     methods = _methods(scaling, [slot.column.name for slot in layout.slots], layout)
     target_methods = _methods(unscaling, names, None)
     rows = np.flatnonzero(grid.inside & span.holds(grid.ticks))
-    growing = []
+    growing: list[int] = []
     for index, at in enumerate([] if plain else layout.targets):
         # The linear path adds to the history, so both must be on one scale.
         method = target_methods[index] or methods[at]

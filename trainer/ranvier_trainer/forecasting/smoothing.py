@@ -43,7 +43,10 @@ def classical_weights(rows: Rows, lags: int, season: int) -> list[Array]:
         """For a trend that outlasts the window: each step's median error, in units."""
         errors, units = (y - x @ weights), x[:, [unit]]
         drifting = weights.copy()
-        drifting[unit] = np.ma.median(np.ma.array(errors / units, mask=~counted), axis=0).filled(0)
+        drifting[unit] = np.nanmedian(
+            np.where(counted | ~counted.any(0), errors / units, np.nan), 0
+        )
+        drifting[unit] *= counted.any(0)
         return drifting
 
     smoothers = [padded(each) for each in _smoothers(min(lags, _MAX_LAGS), horizon, season)]

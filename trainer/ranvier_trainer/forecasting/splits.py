@@ -28,9 +28,9 @@ def split_by_time(grid: Grid) -> Split:
     if len(ticks) < horizon + _LEAST_HELD:
         raise RanvierError(
             f"training needs at least {history + horizon + _LEAST_HELD} steps with a target value "
-            f"({history} of history, {horizon} ahead and {_LEAST_HELD} to test on), but the longest "
-            f"series has {min(grid.lengths.max(), history + len(ticks))}; add rows, or lower "
-            "--horizon or --lags"
+            f"({history} of history, {horizon} ahead and {_LEAST_HELD} to test on), but the "
+            f"longest series has {min(grid.lengths.max(), history + len(ticks))}; add rows, or "
+            "lower --horizon or --lags"
         )
     by_share = int((counts[::-1].cumsum() <= _HELD_SHARE * counts.sum()).sum())
     # A short table gives up more, so that each held part spans a horizon.

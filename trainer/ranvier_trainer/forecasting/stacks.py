@@ -1,4 +1,4 @@
-"""The layers of a forecaster: the default network, or exactly the stack that the user spelled out."""
+"""The layers of a forecaster: the default network, or exactly the stack that was spelled out."""
 
 import copy
 import math

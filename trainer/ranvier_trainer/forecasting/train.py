@@ -1,6 +1,7 @@
 """From a table to a trained, calibrated and backtested forecaster."""
 
 import copy
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.history import History, Layout
 from ranvier_trainer.data.dataset import data_sha256, needs_float64
 from ranvier_trainer.data.table import Table
-from ranvier_trainer.forecasting.backtest import backtest, headline, rolling_origins
+from ranvier_trainer.forecasting.backtest import backtest, rolling_origins
 from ranvier_trainer.forecasting.examples import Windows
 from ranvier_trainer.forecasting.grid import Grid, Span, thin
 from ranvier_trainer.forecasting.intervals import calibrate, shape_interval
@@ -17,26 +18,37 @@ from ranvier_trainer.forecasting.network import Ends, build_ends, trainable_part
 from ranvier_trainer.forecasting.roles import assign_roles, report_roles
 from ranvier_trainer.forecasting.splits import split_by_time
 from ranvier_trainer.forecasting.stacks import EFFORTS, default_body, plain_body, window_for
-from ranvier_trainer.layers.base import Layer
+from ranvier_trainer.forecasting.verdict import headline
+from ranvier_trainer.layers.base import Array, Layer
 from ranvier_trainer.layers.encoding import Encoding
 from ranvier_trainer.layers.network import Network
 from ranvier_trainer.layers.scaling import Scaling, Unscaling
 from ranvier_trainer.networks.job import Job, Trained
 from ranvier_trainer.workers import portion
 
-_NOT_FOR_FORECASTERS = (
-    "components",
-    "class_weight",
-    "weight",
-    "group",
-    "feedback",
-    "contamination",
-)
+_NOT_FOR_FORECASTERS = {
+    *("components", "feedback", "weight", "group"),
+    *("class_weight", "threshold", "contamination"),
+}
 # These fix the network's shape, so a saved one cannot go on with others.
 _SHAPING = ("horizon", "lags", "known", "gaps")
 
 
-def train_forecaster(table: Table, job: Job) -> Trained:
+@dataclass(frozen=True)
+class HeldSteps:
+    """What the backtest was taken from, with the network as it was before it saw those steps."""
+
+    network: Network
+    grid: Grid
+    origins: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedForecaster(Trained):
+    held_steps: HeldSteps
+
+
+def train_forecaster(table: Table, job: Job) -> TrainedForecaster:
     options = job.options
     plain = bool(options.hidden or options.layers)
     _check_options(job, plain)
@@ -45,9 +57,12 @@ def train_forecaster(table: Table, job: Job) -> Trained:
     calendar = not plain if options.calendar is None else options.calendar
     manifest = assign_roles(table, job, calendar)
     manifest.interval = options.interval
-    for name in _SHAPING if job.like and job.start else ():
-        if job.like and getattr(manifest.forecast, name) != getattr(job.like.forecast, name):
-            raise RanvierError(f"--{name} cannot change while training goes on from a saved model")
+    if job.like:
+        for name in ("time", *(_SHAPING if job.start else ())):
+            if getattr(manifest.forecast, name) != getattr(job.like.forecast, name):
+                raise RanvierError(
+                    f"--{name} must stay as in the earlier model, or train a new one"
+                )
     layout = Layout(manifest)
     dtype = np.float64 if any(map(needs_float64, manifest.inputs)) else np.float32
     grid = Grid(History(layout, table.columns, dtype))
@@ -85,9 +100,11 @@ def train_forecaster(table: Table, job: Job) -> Trained:
         result.caveats.append("the earlier model may have trained on the steps that are scored")
     manifest.scores.CopyFrom(headline(result))
     manifest.forecast.backtest.CopyFrom(result)
+    held = HeldSteps(copy.deepcopy(network), grid, origins)
 
     # The scores are in, so the held steps can now serve the model that is saved.
     if options.interval:
+        network.interval = interval = shape_interval(window, learner.body, windows, Span())
         calibrate(interval, learner.body, windows, Span(split.validation.start), options.interval)
     learned = split.training
     if options.refit:
@@ -100,7 +117,8 @@ def train_forecaster(table: Table, job: Job) -> Trained:
     )
     manifest.training.rows = int((grid.observed.any(axis=1) & learned.holds(grid.ticks)).sum())
     manifest.training.curves.extend(learner.curves)
-    return Trained(network, manifest, grid.inputs(thin(grid.origins(Span()), 200)))
+    sample = grid.inputs(thin(grid.origins(Span()), 200))
+    return TrainedForecaster(network, manifest, sample, held_steps=held)
 
 
 def _time_of(grid: Grid, span: Span) -> str:
@@ -110,9 +128,10 @@ def _time_of(grid: Grid, span: Span) -> str:
 
 def _check_options(job: Job, plain: bool) -> None:
     options, changed = job.options, job.options.changed()
-    for name in _NOT_FOR_FORECASTERS:
-        if changed.get(name):
-            raise RanvierError(f"--{name.replace('_', '-')} does not apply to a forecaster")
+    if strays := _NOT_FOR_FORECASTERS & changed.keys():
+        raise RanvierError(f"--{min(strays).replace('_', '-')} does not apply to a forecaster")
+    if job.like and not job.like.HasField("forecast"):
+        raise RanvierError("the earlier model is no forecaster; train a new model")
     if options.task not in (None, "forecasting"):
         raise RanvierError(
             f"--time and --horizon are for forecasting, not for --task {options.task}"
@@ -121,8 +140,8 @@ def _check_options(job: Job, plain: bool) -> None:
         raise RanvierError("the cross-entropy loss is for classes; a forecaster takes any other")
     if options.optimizer == "lm":
         raise RanvierError("Levenberg-Marquardt does not train forecasters; try --optimizer lbfgs")
-    if options.depth is not None and (plain or options.depth < 1):
+    if options.depth is not None and (plain or options.depth not in range(1, 9)):
         raise RanvierError(
-            "--depth stacks 1 or more layers in the default network; "
+            "--depth stacks 1 to 8 layers in the default network; "
             "for a plain stack, repeat --hidden instead"
         )

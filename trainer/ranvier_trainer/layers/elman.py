@@ -21,8 +21,9 @@ class Elman(Recurrent):
         self.bias = Parameter(np.zeros(n))
 
     def forward(self, x: Array, rng: Generator | None = None) -> tuple[Array, Backward]:
-        tape, weights = self.tape_for(x), self.joined_weights()
-        states = tape[1:, : self.neurons]
+        weights = self.joined_weights()
+        tape = self.start_tape(np.empty((x.shape[1] + 1, weights.shape[1], len(x)), x.dtype), x)
+        states = tape[1:, -self.neurons :]
         for inputs, state in zip(tape, states, strict=False):
             np.tanh(weights @ inputs, out=state)
 

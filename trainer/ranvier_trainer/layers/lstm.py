@@ -10,7 +10,7 @@ from ranvier_trainer.layers.base import UNWANTED, Array, Backward, Parameter, un
 from ranvier_trainer.layers.sequence import Recurrent
 
 # The backward pass takes as many steps at once as have this many cells, and so stay in the cache.
-_CHUNK_CELLS = 8192
+_CHUNK_CELLS = 16_384
 _MAX_CHUNK_STEPS = 32
 # Below this a gradient changes nothing, and soon becomes subnormal, which is slow.
 _VANISHED = 1e-20
@@ -31,102 +31,92 @@ class LSTM(Recurrent):
         self.bias = Parameter(np.repeat([0, 0, 1, 0], n))
 
     def forward(self, x: Array, rng: Generator | None = None) -> tuple[Array, Backward]:
-        tape = self.tape_for(x)
-        weights = _swap_first_gates(self.joined_weights())
-        record = _run(weights, tape, self.neurons)
+        weights, n = _reorder(self.joined_weights(), [3, 1, 0, 2]), self.neurons
+        # Step t leaves, in record[t + 1]: tanh(c), g, o, i, f; the next step's tape, which ends in
+        # h; i * g; and f * c. In that order, values that are treated alike lie together.
+        record = np.empty((x.shape[1] + 1, 7 * n + weights.shape[1], len(x)), x.dtype)
+        tape = self.start_tape(record[:, 5 * n : -2 * n], x)
+        _run(weights, tape, record[1:], n)
 
         def backward(dy: Array, wanted: bool) -> Array:
-            gradient, dx = _run_back(weights, tape, record, *self.arriving(dy), wanted)
-            self.set_gradients(_swap_first_gates(gradient))
+            gradient, dx = _run_back(weights, tape, record[1:], *self.arriving(dy), wanted)
+            self.set_gradients(_reorder(gradient, [2, 1, 3, 0]))
             return dx
 
         return self.output_from(tape), backward
 
 
-def _swap_first_gates(rows: Array) -> Array:
-    """Between ONNX's order and o, i, f, g, in which gates that are treated alike lie together."""
-    return rows.reshape(4, -1).take([1, 0, 2, 3], 0).reshape(rows.shape)
+def _reorder(rows: Array, gates: list[int]) -> Array:
+    return rows.reshape(4, -1).take(gates, 0).reshape(rows.shape)
 
 
-def _run(weights: Array, tape: Array, n: int) -> Array:
-    """Write each h to the tape. Returns, for each step: o, i, f, g, the previous c, and tanh(c)."""
-    steps, batch = len(tape) - 1, tape.shape[-1]
-    record = np.empty((steps + 1, 6 * n, batch), tape.dtype)
-    record[0, 4 * n : 5 * n] = 0
+def _run(weights: Array, tape: Array, record: Array, n: int) -> None:
     # logistic(z) = (tanh(z / 2) + 1) / 2, so one tanh serves all four gates.
-    halved = weights.astype(tape.dtype)
-    halved[: 3 * n] *= 0.5
-    half = np.array(0.5, tape.dtype)
-    products = np.empty((2 * n, batch), tape.dtype)
-    written, kept = products[:n], products[n:]
-    for inputs, gates, logistic, o, i_f, g_c, c, tanh_c, h in zip(
-        tape,
-        record[:, : 4 * n],
-        record[:, : 3 * n],
-        record[:, :n],
-        record[:, n : 3 * n],
-        record[:, 3 * n : 5 * n],
-        record[1:, 4 * n : 5 * n],
-        record[:, 5 * n :],
-        tape[1:, :n],
-        strict=False,
+    halved, half = weights.astype(tape.dtype), np.array(0.5, tape.dtype)
+    halved[n:] *= half
+    c = np.zeros_like(record[0, :n])
+    blocks = [record[:, at * n : (at + 1) * n or None] for at in (0, 1, 2, 3, 4, -3, -2, -1)]
+    for inputs, gates, logistic, tanh_c, g, o, i, f, h, written, kept in zip(
+        tape, record[:, n : 5 * n], record[:, 2 * n : 5 * n], *blocks, strict=False
     ):
         dot(halved, inputs, gates)
         tanh(gates, gates)
         multiply(logistic, half, logistic)
         add(logistic, half, logistic)
-        multiply(i_f, g_c, products)
+        multiply(i, g, written)
+        multiply(f, c, kept)
         add(written, kept, c)
         tanh(c, tanh_c)
         multiply(o, tanh_c, h)
-    return record[:-1]
 
 
-def _slopes(record: Array, out: Array) -> None:
-    """Per step, (5, n, batch): h by c, h by o's combination, and c by those of i, f and g."""
-    o, i, _, g, _, tanh_c = record.swapaxes(0, 1)
-    logistic, of_logistic = record[:, :3], out[:, 1:4]
-    subtract(1, logistic, of_logistic)
-    of_logistic *= logistic
-    out[:, 1] *= tanh_c
-    out[:, 2:4] *= record[:, 3:5]
-    for slope, value, gate in (out[:, 0], tanh_c, o), (out[:, 4], g, i):
-        multiply(value, value, slope)
-        subtract(1, slope, slope)
-        slope *= gate
+def _slopes(record: Array, out: Array, n: int) -> None:
+    """For each step: h by c, c by g's combination, h by o's, and c by those of i and f."""
+    of_tanh, of_logistic = out[:, : 2 * n], out[:, 2 * n :]
+    # o * (1 - tanh(c)²) is o - h * tanh(c), and likewise for i * (1 - g²).
+    multiply(record[:, -3 * n : -n], record[:, : 2 * n], of_tanh)
+    subtract(record[:, 2 * n : 4 * n], of_tanh, of_tanh)
+    # tanh(c) * o * (1 - o) is h * (1 - o), and likewise for i and f.
+    subtract(1, record[:, 2 * n : 5 * n], of_logistic)
+    multiply(record[:, -3 * n :], of_logistic, of_logistic)
 
 
 def _run_back(
     weights: Array, tape: Array, record: Array, dh: Array, dy: Array | None, wanted: bool
 ) -> tuple[Array, Array]:
     """The gradients of the joined weights and of the input."""
-    steps, (n, batch) = len(record), dh.shape
-    record = record.reshape(steps, 6, n, batch)
-    feedback = np.ascontiguousarray(weights[:, :n].T)
+    steps, (n, batch), features = len(record), dh.shape, weights.shape[1] - len(dh) - 1
+    feedback, forget = np.ascontiguousarray(weights[:, -n:].T), record[:, 4 * n : 5 * n]
     chunk = min(max(_CHUNK_CELLS // dh.size, 1), _MAX_CHUNK_STEPS, steps)
-    work = np.empty((chunk, 5, n, batch), dh.dtype)
-    combinations = work.reshape(chunk, 5 * n, batch)[:, n:]
-    views = [(w[:2], w[0], w[2:], dz) for w, dz in zip(work, combinations, strict=True)]
-    gradient, dc = np.zeros_like(weights), np.zeros_like(dh)
-    dx = np.zeros((steps, weights.shape[1] - n - 1, batch), dh.dtype) if wanted else UNWANTED
-    forget = record[:, 2]
+    work = np.empty((chunk, 5 * n, batch), dh.dtype)
+    views = list(zip(work[:, n:], *work.reshape(chunk, 5, n, batch).swapaxes(0, 1), strict=True))
+    gradients, dc = np.zeros((chunk, *weights.shape), dh.dtype), np.zeros_like(dh)
+    dx = np.zeros((steps, features, batch), dh.dtype) if wanted else UNWANTED
     for stop in range(steps, 0, -chunk):
         start = max(stop - chunk, 0)
-        _slopes(record[start:stop], work[: stop - start])
+        _slopes(record[start:stop], work[: stop - start], n)
         for t in range(stop - 1, start - 1, -1):
-            from_h, to_c, from_c, dz = views[t - start]
-            multiply(from_h, dh, from_h)
+            dz, to_c, dg, do, di, df = views[t - start]
+            multiply(do, dh, do)
+            multiply(to_c, dh, to_c)
             add(dc, to_c, dc)
-            multiply(from_c, dc, from_c)
-            multiply(dc, forget[t], dc)
-            dot(feedback, dz, dh)
-            if dy is not None and t:
-                add(dh, dy[t - 1], dh)
-        dz = combinations[: stop - start]
-        shares = dz @ np.ascontiguousarray(tape[start:stop].swapaxes(1, 2))
-        gradient += shares.sum(0) if chunk > 1 else shares[0]
+            multiply(dg, dc, dg)
+            multiply(di, dc, di)
+            multiply(df, dc, df)
+            if t:
+                multiply(dc, forget[t], dc)
+                dot(feedback, dz, dh)
+                if dy is not None:
+                    add(dh, dy[t - 1], dh)
+        dz = work[: stop - start, n:]
+        gradients[: stop - start] += dz @ tape[start:stop].swapaxes(1, 2)
         if wanted:
-            np.matmul(weights[:, n:-1].T, dz, out=dx[start:stop])
-        if dy is None and steps - start >= _MAX_CHUNK_STEPS and abs(dc).max() < _VANISHED:
+            np.matmul(weights[:, :features].T, dz, out=dx[start:stop])
+        if (
+            dy is None
+            and start
+            and start % _MAX_CHUNK_STEPS < chunk
+            and max(abs(dc).max(), abs(dh).max()) < _VANISHED
+        ):
             break
-    return gradient, dx.transpose(2, 0, 1) if wanted else UNWANTED
+    return gradients.sum(0), dx.transpose(2, 0, 1) if wanted else UNWANTED

@@ -33,7 +33,7 @@ class SequenceLayer(Layer):
 class Recurrent(SequenceLayer):
     """Works with the batch on the last axis, where each gate of each step is one block of memory.
 
-    Step t combines `tape[t]`: the previous output, the input and a 1 for the bias. That makes a
+    Step t combines `tape[t]`: the input, a 1 for the bias and the previous output. That makes a
     step one matrix product.
     """
 
@@ -43,27 +43,28 @@ class Recurrent(SequenceLayer):
     bias: Parameter = parameter()
 
     def joined_weights(self) -> Array:
-        return np.concatenate([self.feedback.value, self.weight.value, self.bias.value[:, None]], 1)
+        return np.concatenate([self.weight.value, self.bias.value[:, None], self.feedback.value], 1)
 
     def set_gradients(self, joined: Array) -> None:
-        self.feedback.gradient[:] = joined[:, : self.neurons]
-        self.weight.gradient[:] = joined[:, self.neurons : -1]
-        self.bias.gradient[:] = joined[:, -1]
+        features = self.weight.value.shape[1]
+        self.weight.gradient[:] = joined[:, :features]
+        self.bias.gradient[:] = joined[:, features]
+        self.feedback.gradient[:] = joined[:, -self.neurons :]
 
-    def tape_for(self, x: Array) -> Array:
-        batch, steps, features = x.shape
-        tape = np.empty((steps + 1, self.neurons + features + 1, batch), x.dtype)
-        tape[0, : self.neurons] = 0
-        tape[:-1, self.neurons : -1] = x.transpose(1, 2, 0)
-        tape[:, -1] = 1
+    def start_tape(self, tape: Array, x: Array) -> Array:
+        """Fills (steps + 1, features + 1 + neurons, batch) with all that is known beforehand."""
+        features = x.shape[-1]
+        tape[:-1, :features] = x.transpose(1, 2, 0)
+        tape[:, features] = 1
+        tape[0, -self.neurons :] = 0
         return tape
 
     def output_from(self, tape: Array) -> Array:
-        states = tape[1:, : self.neurons]
+        states = tape[1:, -self.neurons :]
         return states.transpose(2, 0, 1) if self.sequences else states[-1].T.copy()
 
     def arriving(self, dy: Array) -> tuple[Array, Array | None]:
-        """The gradient of the last output, (neurons, batch), and of every step's if they are used."""
+        """The gradient of the last output, (neurons, batch), and of every step's, if used."""
         if not self.sequences:
             return dy.T.copy(), None
         by_step = np.ascontiguousarray(dy.transpose(1, 2, 0))

@@ -19,7 +19,8 @@ class StepInterval(Interval):
     """The expected error is the window's spread times e to a linear function of some signs."""
 
     window: WindowNormalisation
-    # (3, targets, 1): the weights of the three `signs`.
+    season: int
+    # (signs, targets, 1)
     weight: Array = fitted()
     # (features known ahead, targets)
     effects: Array = fitted()
@@ -29,23 +30,24 @@ class StepInterval(Interval):
     above: Array = fitted()
 
     @property
-    def recent(self) -> int:
-        """How many of the latest changes show how rough the series is now."""
-        return min(self.window.lags - 1, max(self.window.lags // 4, 8))
+    def changes(self) -> list[tuple[int, int]]:
+        """How rough a window is shows in its latest changes: over how many steps, and how many."""
+        lags = self.window.lags
+        return [
+            (apart, min(lags - apart, max(lags // 4, 8, 4 * apart)))
+            for apart in sorted({1, self.season})
+            if apart < lags
+        ]
 
     def signs(self, features: Array, centre: Array) -> tuple[list[Array], Array]:
-        """Roughness, the spread's own size, and the forecast's height; and the spread."""
+        """The spread's own size, the forecast's height and the roughness; and the spread."""
         own, level, spread, unit = self.window.normalise(features)
-        roughness = spread
-        if self.recent:
-            changes = own[..., -self.recent :] - own[..., -self.recent - 1 : -1]
-            roughness = np.abs(changes).mean(-1, keepdims=True)
         height = (centre.swapaxes(1, 2) - level) / spread
-        return [
-            np.log(roughness / spread + CALM),
-            np.log(spread / unit),
-            height.clip(-CLIP, CLIP),
-        ], spread
+        signs = [np.log(spread / unit), height.clip(-CLIP, CLIP)]
+        for apart, count in self.changes:
+            changes = np.abs(own[..., -count:] - own[..., -count - apart : -apart])
+            signs.append(np.log(changes.mean(-1, keepdims=True) / spread + CALM))
+        return signs, spread
 
     def expected_error(self, features: Array, centre: Array) -> Array:
         """(batch, targets, horizon)"""
