@@ -1,5 +1,7 @@
 """Every layer, once. A row here gains the gradient, save-and-load and export checks."""
 
+import numpy as np
+
 from layers.sequence_rows import ROWS as SEQUENCE_ROWS
 from ranvier_trainer.layers.bins import Bins
 from ranvier_trainer.layers.components import PrincipalComponents
@@ -22,7 +24,7 @@ def measured_unscaling(x):
 
 def solved_trend(x):
     layer = Trend()
-    layer.solve(x / 4, x[:, :2], numbers=2)
+    layer.solve(x / 4, x[:, :2], trusted=np.array([True, False]))
     return layer
 
 

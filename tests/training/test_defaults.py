@@ -157,3 +157,10 @@ def test_a_stored_threshold_decides_the_label_and_the_accuracy():
     assert ((results["label"] == "yes") == (results["label_proba_yes"] >= 0.2)).all()
     assert (results["label_proba_yes"][results["label"] == "yes"] < 0.5).any()
     assert metric(model.evaluate(table), "accuracy") == np.mean(results["label"] == table["label"])
+
+
+def test_a_few_useful_columns_are_found_among_hundreds():
+    x = np.random.default_rng(0).normal(size=(400, 2500))
+    table = {f"x{n}": column for n, column in enumerate(x)} | {"y": np.sin(2 * x[0]) + x[1] * x[2]}
+    rmse = ranvier.train(table, "y").scores["metrics"][0]
+    assert rmse["value"] < 0.35 * rmse["baseline"]

@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 import tritonclient.grpc as triton
+from threadpoolctl import threadpool_limits
 
 import ranvier
 from ranvier_proto.runtime.session import open_session
@@ -43,7 +44,8 @@ def served(tmp_path_factory):
         ranvier.train(mixed_table(500), out=folder / f"{name}.onnx", **given)
         options = TrainOptions(**given)
         dataset = build_dataset(read_table(mixed_table(500), options), options)
-        networks[name] = train_on_table(dataset, Job(options)).network
+        with threadpool_limits(1, "blas"):  # As `train` does: more threads round differently.
+            networks[name] = train_on_table(dataset, Job(options)).network
     ranvier.train(PENGUINS, "species", out=folder / "penguins.onnx")
     with Server(folder) as server:
         yield server, folder, networks

@@ -19,8 +19,12 @@ def mae(actual: Array, predicted: Array, weights: Array | None = None) -> float:
 
 
 def coverage(actual: Array, lower: Array, upper: Array, weights: Array | None = None) -> float:
+    return float(np.average(inside(actual, lower, upper), weights=weights))
+
+
+def inside(actual: Array, lower: Array, upper: Array) -> Array:
     actual = actual.astype(lower.dtype)
-    return float(np.average((lower <= actual) & (actual <= upper), weights=weights))
+    return (lower <= actual) & (actual <= upper)
 
 
 def accuracy(classes: Array, chosen: Array, weights: Array | None = None) -> float:
@@ -28,9 +32,14 @@ def accuracy(classes: Array, chosen: Array, weights: Array | None = None) -> flo
 
 
 def log_loss(classes: Array, probabilities: Array, weights: Array | None = None) -> float:
-    """A class of -1, one that the model never saw, had a probability of zero."""
+    return float(np.average(surprise(classes, probabilities), weights=weights))
+
+
+def surprise(classes: Array, probabilities: Array) -> Array:
+    """Each row's log loss. A class of -1, one that the model never saw, had a probability of 0."""
     given = np.where(classes >= 0, probabilities[np.arange(len(classes)), classes], 0)
-    return float(np.average(-np.log(given.clip(_MIN_PROBABILITY), dtype=float), weights=weights))
+    losses: Array = -np.log(given.clip(_MIN_PROBABILITY), dtype=float)
+    return losses
 
 
 def roc_auc(positive: Array, scores: Array, weights: Array | None = None) -> float:

@@ -52,7 +52,7 @@ class Explainer:
         # Rows of the graph for each row explained, and the rows that a server explains in a call.
         self.cost = len(self._plan.step) - 1
         mixtures = min(_MAX_MIXTURES, _MAX_VALUES // self._typical.size)
-        self.max_rows = max(mixtures // self.cost, 1)
+        self.max_rows = mixtures // self.cost
 
     def explain(self, input: NDArray[Any], main: NDArray[Any]) -> Results:
         """The result columns, given the graph's input and its first output for that input."""

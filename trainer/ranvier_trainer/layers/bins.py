@@ -23,7 +23,7 @@ class Bins(Layer):
     """
 
     numbers: int
-    count: int
+    count: int = 16
     others: int = field(default=0, kw_only=True)
     # For each ramp: the input that it reads, where it starts, and 1 over its width.
     columns: Array = fitted()
@@ -31,8 +31,15 @@ class Bins(Layer):
     slopes: Array = fitted()
 
     def initialize(self, x: Array, rng: Generator) -> None:
+        self.place(x, np.ones(self.numbers, bool))
+
+    def place(self, x: Array, chosen: Array) -> None:
+        """Set the ramps from a sample of the input, for the numbers marked in `chosen` only."""
         self.others = x.shape[1] - self.numbers
-        edges = [_edges(column, self.count) for column in x[:, : self.numbers].T]
+        edges = [
+            _edges(x[:, column], self.count) if wanted else x[:0, column]
+            for column, wanted in enumerate(chosen)
+        ]
         self.columns = np.repeat(np.arange(self.numbers), [len(each[1:]) for each in edges])
         if len(self.columns):
             self.starts = np.concatenate([each[:-1] for each in edges])

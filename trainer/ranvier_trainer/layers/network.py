@@ -6,6 +6,7 @@ import numpy as np
 
 from ranvier_trainer.layers.base import Array, Layer
 from ranvier_trainer.layers.containers import Chain, Members, Sum
+from ranvier_trainer.layers.scaling import Scaling
 from ranvier_trainer.layers.vector import ParameterVector
 
 _CHUNK_VALUES = 1 << 16
@@ -34,6 +35,10 @@ class Network(Layer):
     shortcut: Layer | None = None
 
     @property
+    def scaling(self) -> Scaling:
+        return next(layer for layer in self.front.layers if isinstance(layer, Scaling))
+
+    @property
     def members(self) -> list[Layer]:
         return self.body.members if isinstance(self.body, Members) else [self.body]
 
@@ -45,9 +50,9 @@ class Network(Layer):
         middle = [Sum([self.shortcut, Chain(middle)])] if self.shortcut else middle
         return [*self.front.layers, *middle, *self.back.layers]
 
-    def centre(self, features: Array, body: Layer | None = None) -> Array:
-        """From the front's output to the back's input, by the body or by one of its members."""
-        centre = (body or self.body)(self.expansion(features) if self.expansion else features)
+    def centre(self, features: Array) -> Array:
+        """From the front's output to the back's input."""
+        centre = self.body(self.expansion(features) if self.expansion else features)
         return centre + self.shortcut(features) if self.shortcut else centre
 
     def vector(self) -> Array:

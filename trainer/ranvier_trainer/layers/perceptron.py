@@ -62,3 +62,7 @@ class Perceptron(Layer):
             return np.dot(dz, self.weight.value.T).reshape(x.shape) if wanted else UNWANTED
 
         return y.reshape(*x.shape[:-1], self.neurons), backward
+
+
+def first_perceptron(stack: Layer) -> Perceptron:
+    return next(part for _, part in stack.walk() if isinstance(part, Perceptron))

@@ -8,6 +8,10 @@ from ranvier_trainer.layers.base import Array, Layer, fitted
 
 # How far the trend is followed, in widths of the training range. Beyond lie typing errors.
 _REACH = 2.0
+# Scaled inputs beyond this make their row count for less.
+_FAR = 10.0
+# Penalties tried on the doubtful inputs, in units of the number of inputs.
+_RIDGES = (0.1, 1.0, 10.0, 1000.0)
 
 
 @dataclass(eq=False)
@@ -18,21 +22,28 @@ class Trend(Layer):
     high: Array = fitted()
     weight: Array = fitted()
 
-    def solve(self, x: Array, y: Array, numbers: int, weight: Array | None = None) -> None:
-        """Fit by ridge regression, in which rows far out among the inputs count for less.
+    def solve(self, x: Array, y: Array, trusted: Array, weight: Array | None = None) -> None:
+        """Fit by ridge regression, with the penalty that generalised cross-validation prefers.
 
-        Only the first `numbers` inputs keep their slopes: the others have no range to leave.
+        `trusted` says, for each numeric input, whether it is spared that penalty. The inputs after
+        those have no range to leave, so they are allowed for but keep no slope.
         """
         low, high = x.min(axis=0), x.max(axis=0)
         self.low, self.high = low - _REACH * (high - low), high + _REACH * (high - low)
-        design = x.astype(np.float64)
-        distance = np.abs(design[:, :numbers]).max(axis=1, keepdims=True)
-        share = (10 / distance.clip(10)) ** 2 * (1 if weight is None else weight)
-        design -= (design * share).sum(axis=0) / share.sum()
-        weighted = design * share
-        gram = weighted.T @ design
-        ridge = np.diag(np.diag(gram) * min(x.shape[1] / len(x), 1.0) ** 2 + 1e-6)
-        self.weight = np.linalg.solve(gram + ridge, weighted.T @ y).astype(np.float32)
+        numbers, (rows, inputs) = len(trusted), x.shape
+        distance = np.abs(x[:, :numbers]).max(axis=1, keepdims=True).astype(np.float64)
+        share = (_FAR / distance.clip(_FAR)) ** 2 * (1 if weight is None else weight)
+        x, y = ((each - (share.T @ each) / share.sum()) * np.sqrt(share) for each in (x, y))
+        gram, moments = x.T @ x, x.T @ y
+        doubtful = np.pad(~trusted, (0, inputs - numbers))
+        lowest = np.inf
+        for ridge in _RIDGES if doubtful.any() else _RIDGES[:1]:
+            penalty = np.where(doubtful, ridge * inputs / rows, min(inputs / rows, 1.0) ** 2)
+            inverse = np.linalg.inv(gram + np.diag(np.diag(gram) * penalty + 1e-6))
+            slopes = inverse @ moments
+            spare = max(rows - 1 - np.sum(inverse * gram), 1e-3)
+            if (error := np.sum((y - x @ slopes) ** 2) / spare**2) < lowest:
+                lowest, self.weight = error, slopes.astype(np.float32)
         self.weight[numbers:] = 0
 
     def __call__(self, x: Array) -> Array:

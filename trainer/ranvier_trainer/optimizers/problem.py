@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ranvier_trainer.layers.base import Array, Layer
+from ranvier_trainer.layers.perceptron import first_perceptron
 from ranvier_trainer.layers.vector import ParameterVector
 from ranvier_trainer.losses import Loss
 
@@ -52,6 +53,9 @@ class Plan:
     # Penalties added to the loss: l1 * sum|w| + l2 * sum w², over matrices.
     l1: float = 0.0
     l2: float = 0.0
+    # Pulls each input's weights in the first Perceptron towards zero together, so that useless
+    # inputs drop out. In units of the gradient's noise, as in the square-root group lasso.
+    sparsity: float = 0.0
     # Stop after this many epochs without a lower validation loss.
     patience: float = np.inf
     # Stop at this training loss.
@@ -68,6 +72,8 @@ class Problem:
     def __init__(self, body: Layer, examples: Examples, loss: Loss, plan: Plan) -> None:
         self.body, self.examples, self.loss, self.plan = body, examples, loss, plan
         self.vector = ParameterVector(body)
+        if plan.sparsity:
+            self._first = first_perceptron(body)
 
     def backpropagate(self, batch: Batch, rng: Generator | None = None) -> float:
         """The batch's mean loss. Its gradient, with the penalties', is left in the vector."""
@@ -83,7 +89,13 @@ class Problem:
             gradients[matrices] += self.plan.l1 * np.sign(weights[matrices])
         if self.plan.l2:
             gradients[matrices] += 2 * self.plan.l2 * weights[matrices]
-        return float(losses.sum()) * share
+        loss = float(losses.sum()) * share
+        if self.plan.sparsity:
+            first = self._first.weight
+            norms = np.sqrt(np.einsum("ij,ij->i", first.value, first.value))
+            pull = self.plan.sparsity * (loss / len(self.examples)) ** 0.5
+            first.gradient += first.value * (pull / (norms + 0.01))[:, None]
+        return loss
 
     def full_gradient(self) -> tuple[float, Array]:
         """The mean loss over all examples and, in float64, its gradient with the penalties'."""

@@ -31,7 +31,7 @@ class Feed:
         weights: Array | None,
     ) -> None:
         """`targets` are what the body should give: scaled, and less the shortcut's part."""
-        self._network, self._whitening = network, whitening
+        self._network, self.whitening = network, whitening
         self._inputs, self.targets, self.weights = inputs, targets, weights
         self._cache = None
         if self._prepare(inputs[:1]).nbytes * len(inputs) <= _CACHE_BYTES:
@@ -40,7 +40,7 @@ class Feed:
     def _prepare(self, raw: Array) -> Array:
         x = self._network.front(raw)
         x = self._network.expansion(x) if self._network.expansion else x
-        return self._whitening(x) if self._whitening else x
+        return self.whitening(x) if self.whitening else x
 
     def take(self, rows: Array) -> Batch:
         return Batch(

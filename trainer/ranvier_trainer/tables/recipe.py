@@ -30,6 +30,7 @@ REFIT_SHARE = 0.3
 CATCH_UP = 2
 # The share of the usual learning rate for a network that is already trained.
 GENTLE_RATE = 0.3
+_MAX_SPARSITY = 0.3
 
 
 def hidden_sizes(effort: Effort, rows: int, outputs: int) -> list[int]:
@@ -49,11 +50,15 @@ def ramps_for(effort: Effort, rows: int, numbers: int) -> int:
     return int(min(max(0.8 * math.sqrt(rows), 4), fair_share))
 
 
-def default_plan(effort: Effort, rows: int, optimizer: str | None) -> Plan:
+def default_plan(effort: Effort, rows: int, columns: int, optimizer: str | None) -> Plan:
     batch_size = 256 if rows < 50_000 else 512 if rows < 200_000 else 1024
     rate, decay = (0.03, 0.2) if optimizer in (None, "shampoo") else (0.005, 0.3)
     plan = _scheduled(effort, rows, batch_size, length=1)
-    return dataclasses.replace(plan, optimizer="shampoo", learning_rate=rate, weight_decay=decay)
+    # The more columns there are, the more of them are likely to be noise.
+    sparsity = min(max(0.1 * math.log(columns / 6), 0), _MAX_SPARSITY)
+    return dataclasses.replace(
+        plan, optimizer="shampoo", learning_rate=rate, weight_decay=decay, sparsity=sparsity
+    )
 
 
 def plain_plan(effort: Effort, rows: int) -> Plan:

@@ -1,6 +1,7 @@
 """Going on from a saved model, whose layers fix the columns and their categories."""
 
 import copy
+import dataclasses
 
 from ranvier_proto.errors import RanvierError
 from ranvier_trainer.data.dataset import Dataset
@@ -8,8 +9,8 @@ from ranvier_trainer.layers.network import Network
 from ranvier_trainer.networks.job import Job
 
 
-def resumed_network(data: Dataset, job: Job) -> Network:
-    """A copy of the saved network, with `data`'s manifest cut back to what it can read."""
+def resume(data: Dataset, job: Job) -> tuple[Network, Dataset]:
+    """A copy of the saved network, and the data cut back to what it can read."""
     assert job.start and job.like
     for old, new in zip(job.like.targets, data.manifest.targets, strict=True):
         if added := new.categories[len(old.categories) :]:
@@ -29,7 +30,5 @@ def resumed_network(data: Dataset, job: Job) -> Network:
         new.statistics.maximum = max(new.statistics.maximum, old.statistics.maximum)
         new.statistics.blanks = new.statistics.blanks or min(old.statistics.blanks, 1)
     job.note("The scores flatter the model if the saved one was trained on any of these rows")
-    network = copy.deepcopy(job.start)
-    if data.inputs.dtype != (dtype := network.front.layers[0].offset.dtype):  # type: ignore[attr-defined]
-        object.__setattr__(data, "inputs", data.inputs.astype(dtype))
-    return network
+    inputs = data.inputs.astype(job.start.scaling.offset.dtype, copy=False)
+    return copy.deepcopy(job.start), dataclasses.replace(data, inputs=inputs)

@@ -34,10 +34,10 @@ def fit_fixed_layers(
 ) -> None:
     if any(getattr(part, "activation", "") == "threshold" for _, part in network.walk()):
         job.note("A threshold has no useful slope, so training uses that of the logistic function")
-    scaling, *rest = network.front.layers
-    scaling.measure(data.inputs, data.inputs.dtype, rows)  # type: ignore[attr-defined]
+    scaling, rest = network.scaling, network.front.layers[1:]
+    scaling.measure(data.inputs, data.inputs.dtype, rows)
     sample = scaling(data.inputs[sample_of(rows, data.inputs.shape[1], rng)])
-    Chain([*rest, *filter(None, [network.expansion])]).initialize(sample, rng)
+    Chain(rest).initialize(sample, rng)
     if data.manifest.task == TASK_APPROXIMATION:
         network.back = Chain(_finishing_layers(network.back.layers, data, rows, job))
 

@@ -72,7 +72,7 @@ def design(manifest: Manifest, options: TrainOptions, rows: int) -> Network:
     network = _assemble(manifest, front, encoding, layers, back)
     if not plain:
         numbers = len(encoding.numbers)
-        network.expansion = Bins(numbers, recipe.ramps_for(effort, rows, numbers))
+        network.expansion = Bins(numbers)
         network.shortcut = Trend() if manifest.task == TASK_APPROXIMATION and numbers else None
     return network
 

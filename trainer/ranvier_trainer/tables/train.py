@@ -10,12 +10,9 @@ from ranvier_proto.errors import RanvierError
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, LearningCurve
 from ranvier_trainer.data.dataset import Dataset
 from ranvier_trainer.fitting import fit
-from ranvier_trainer.layers.base import Array, Layer
-from ranvier_trainer.layers.bins import Bins
-from ranvier_trainer.layers.containers import Members
-from ranvier_trainer.layers.encoding import Encoding
+from ranvier_trainer.layers.base import Layer
+from ranvier_trainer.layers.containers import Chain, Members
 from ranvier_trainer.layers.scaling import Unscaling
-from ranvier_trainer.layers.trend import Trend
 from ranvier_trainer.networks.choices import plan_for
 from ranvier_trainer.networks.job import HeldOut, Job, Trained
 from ranvier_trainer.networks.members import Start, best_of_starts, going_on_from
@@ -23,10 +20,11 @@ from ranvier_trainer.optimizers.problem import Plan, Problem
 from ranvier_trainer.scoring import score
 from ranvier_trainer.tables import recipe
 from ranvier_trainer.tables.calibration import calibrate
+from ranvier_trainer.tables.expansion import fit_expansion
 from ranvier_trainer.tables.feed import Feed, in_chunks
 from ranvier_trainer.tables.objective import loss_for, row_weights
-from ranvier_trainer.tables.resuming import resumed_network
-from ranvier_trainer.tables.setup import fit_fixed_layers, fresh_start, sample_of
+from ranvier_trainer.tables.resuming import resume
+from ranvier_trainer.tables.setup import fit_fixed_layers, fresh_start
 from ranvier_trainer.tables.splits import MIN_ROWS_TO_SPLIT, split
 from ranvier_trainer.tables.stacks import design, is_spelled_out
 from ranvier_trainer.tables.whitening import Whitening
@@ -46,7 +44,7 @@ class _Run:
         self.rows = len(data.inputs)
         self.effort = recipe.EFFORTS[self.options.effort]
         if job.start:
-            self.network = resumed_network(data, job)
+            self.network, self.data = resume(data, job)
             members = len(self.network.members)
         else:
             self.network = design(data.manifest, self.options, self.rows)
@@ -68,12 +66,7 @@ class _Run:
 
     def train(self) -> Trained:
         data, network, test = self.data, self.network, self.splits.test
-        if not self.job.start:
-            fit_fixed_layers(network, data, self.splits.trained, self.job, self.rng)
-        targets = self._body_targets()
-        whitening = self._whitening() if self.by_recipe and not self.job.start else None
-        feed = Feed(network, whitening, data.inputs, targets, self.weights)
-        plan = self._plan()
+        feed, plan = self._feed(), self._plan()
         refitting = self._should_refit()
         first_stage = portion(self.job.progress, 0, 0.85 if refitting else 1)
         members, curves = best_of_starts(
@@ -90,7 +83,7 @@ class _Run:
             restarts=self.options.restarts,
             threads=self.options.threads,
         )
-        self._install(members, whitening)
+        self._install(members, feed.whitening)
         held = None
         if len(test):
             calibrate(network, data, feed, members, self.splits, self.options, self.rng)
@@ -106,7 +99,7 @@ class _Run:
             )
         if refitting:
             self._refit(members, curves, feed, plan)
-            self._install(members, whitening)
+            self._install(members, feed.whitening)
         data.manifest.interval = self.options.interval if network.interval else 0
         data.manifest.training.rows = self.rows
         data.manifest.training.refitted = refitting
@@ -114,50 +107,36 @@ class _Run:
         sample = data.inputs[:: self.rows // _EXPORT_CHECK_ROWS + 1]
         return Trained(network, data.manifest, sample, held)
 
-    def _body_targets(self) -> Array:
-        data, network = self.data, self.network
-        unscaling = next(
-            (each for each in network.back.layers if isinstance(each, Unscaling)), None
+    def _feed(self) -> Feed:
+        """Fits all that is fixed, unless a saved network brings its own."""
+        data, network, fresh = self.data, self.network, not self.job.start
+        if fresh:
+            fit_fixed_layers(network, data, self.splits.trained, self.job, self.rng)
+        unscalings = [each for each in network.back.layers if isinstance(each, Unscaling)]
+        targets = (
+            unscalings[0].scaled(data.targets) if unscalings else data.targets.astype(np.float32)
         )
-        targets = unscaling.scaled(data.targets) if unscaling else data.targets.astype(np.float32)
-        if not isinstance(trend := network.shortcut, Trend):
-            return targets
-        if not self.job.start:
-            rows = sample_of(self.splits.common, self._encoding().width, self.rng)
-            weights = None if self.weights is None else self.weights[rows]
-            trend.solve(
-                network.front(data.inputs[rows]),
-                targets[rows],
-                len(self._encoding().numbers),
-                weights,
+        whitening = None
+        if fresh and self.by_recipe:
+            whitening = fit_expansion(
+                network, data, targets, self.weights, self.splits, self.effort, self.rng
             )
-        return targets - in_chunks(lambda raw: trend(network.front(raw)), data.inputs)
-
-    def _encoding(self) -> Encoding:
-        return next(each for each in self.network.front.layers if isinstance(each, Encoding))
-
-    def _whitening(self) -> Whitening:
-        bins = self.network.expansion
-        assert isinstance(bins, Bins)
-        rows = self.rng.permutation(self.splits.trained)[:3000]
-        sample = bins(self.network.front(self.data.inputs[rows]))
-        return Whitening(sample, len(bins.columns), len(self._encoding().embedded))
+        if network.shortcut:
+            targets -= in_chunks(Chain([network.front, network.shortcut]), data.inputs)
+        return Feed(network, whitening, data.inputs, targets, self.weights)
 
     def _starts(self, feed: Feed) -> list[Start]:
         if self.job.start:
             return going_on_from(self.network.members)
         rows = self.splits.trained
-        sample = (
-            feed.take(rows[:: len(rows) // 1000 + 1]).x
-            if not self.by_recipe
-            else feed.take(rows[:2]).x
-        )
+        sample = feed.take(rows[:: len(rows) // 500 + 1]).x
         return [fresh_start(self.network, self.data, rows, sample)] * len(self.splits.members)
 
     def _plan(self) -> Plan:
         rows = len(self.splits.members[0][0])
         if self.by_recipe:
-            plan = recipe.default_plan(self.effort, rows, self.options.optimizer)
+            columns = self.data.inputs.shape[1]
+            plan = recipe.default_plan(self.effort, rows, columns, self.options.optimizer)
         elif self.data.manifest.task == TASK_ANOMALY:
             plan = recipe.anomaly_plan(self.effort, rows)
         else:
