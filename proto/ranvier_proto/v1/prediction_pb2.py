@@ -26,7 +26,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from ranvier_proto.v1 import manifest_pb2 as ranvier__proto_dot_v1_dot_manifest__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!ranvier_proto/v1/prediction.proto\x12\nranvier.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1franvier_proto/v1/manifest.proto\"\xa6\x02\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12%\n\x04rows\x18\x03 \x03(\x0b\x32\x17.google.protobuf.Struct\x12#\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x12.ranvier.v1.Values\x12\x0c\n\x04pack\x18\x05 \x01(\x08\x12\x0e\n\x06strict\x18\x06 \x01(\x08\x12\x0e\n\x06origin\x18\x07 \x01(\t\x12\x0f\n\x07outputs\x18\x08 \x03(\t\x12\n\n\x02id\x18\t \x01(\t\x12,\n\x08requests\x18\n \x03(\x0b\x32\x1a.ranvier.v1.PredictRequest\x12\x1c\n\x14timeout_microseconds\x18\x0b \x01(\x04\x12\x11\n\tfirst_row\x18\x0c \x01(\x04\"\x97\x02\n\x0fPredictResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12%\n\x04rows\x18\x04 \x03(\x0b\x32\x17.google.protobuf.Struct\x12#\n\x07\x63olumns\x18\x05 \x03(\x0b\x32\x12.ranvier.v1.Values\x12(\n\x08warnings\x18\x06 \x03(\x0b\x32\x16.ranvier.v1.RowWarning\x12\n\n\x02id\x18\x07 \x01(\t\x12.\n\tresponses\x18\x08 \x03(\x0b\x32\x1b.ranvier.v1.PredictResponse\x12\"\n\x06status\x18\t \x01(\x0b\x32\x12.ranvier.v1.Status\"\xa2\x01\n\x06Values\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12\r\n\x05\x66lags\x18\x04 \x03(\x08\x12%\n\x05\x63\x65lls\x18\x05 \x03(\x0b\x32\x16.google.protobuf.Value\x12$\n\x07packing\x18\x06 \x01(\x0e\x32\x13.ranvier.v1.Packing\x12\x0e\n\x06packed\x18\x07 \x01(\x0c\"*\n\nRowWarning\x12\x0b\n\x03row\x18\x01 \x01(\x04\x12\x0f\n\x07reasons\x18\x02 \x03(\t\"\'\n\x06Status\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\"1\n\x0f\x44\x65scribeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\xae\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12&\n\x08manifest\x18\x04 \x01(\x0b\x32\x14.ranvier.v1.Manifest\x12\x16\n\x0eresult_columns\x18\x05 \x03(\t\x12*\n\x08versions\x18\x06 \x03(\x0b\x32\x18.ranvier.v1.VersionState\"]\n\x0cVersionState\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05ready\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06labels\x18\x05 \x03(\t*\x84\x01\n\x07Packing\x12\x17\n\x13PACKING_UNSPECIFIED\x10\x00\x12\x13\n\x0fPACKING_FLOAT32\x10\x01\x12\x13\n\x0fPACKING_FLOAT64\x10\x02\x12\x11\n\rPACKING_INT64\x10\x03\x12\x10\n\x0cPACKING_BOOL\x10\x04\x12\x11\n\rPACKING_CODES\x10\x05\x32\xec\x01\n\x11PredictionService\x12\x42\n\x07Predict\x12\x1a.ranvier.v1.PredictRequest\x1a\x1b.ranvier.v1.PredictResponse\x12L\n\rPredictStream\x12\x1a.ranvier.v1.PredictRequest\x1a\x1b.ranvier.v1.PredictResponse(\x01\x30\x01\x12\x45\n\x08\x44\x65scribe\x12\x1b.ranvier.v1.DescribeRequest\x1a\x1c.ranvier.v1.DescribeResponseB$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!ranvier_proto/v1/prediction.proto\x12\nranvier.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1franvier_proto/v1/manifest.proto\"\xb7\x02\n\x0ePredictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12%\n\x04rows\x18\x03 \x03(\x0b\x32\x17.google.protobuf.Struct\x12#\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x12.ranvier.v1.Values\x12\x0c\n\x04pack\x18\x05 \x01(\x08\x12\x0e\n\x06strict\x18\x06 \x01(\x08\x12\x0e\n\x06origin\x18\x07 \x01(\t\x12\x0f\n\x07outputs\x18\x08 \x03(\t\x12\n\n\x02id\x18\t \x01(\t\x12,\n\x08requests\x18\n \x03(\x0b\x32\x1a.ranvier.v1.PredictRequest\x12\x1c\n\x14timeout_microseconds\x18\x0b \x01(\x04\x12\x11\n\tfirst_row\x18\x0c \x01(\x04\x12\x0f\n\x07\x65xplain\x18\r \x01(\x08\"\x97\x02\n\x0fPredictResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12%\n\x04rows\x18\x04 \x03(\x0b\x32\x17.google.protobuf.Struct\x12#\n\x07\x63olumns\x18\x05 \x03(\x0b\x32\x12.ranvier.v1.Values\x12(\n\x08warnings\x18\x06 \x03(\x0b\x32\x16.ranvier.v1.RowWarning\x12\n\n\x02id\x18\x07 \x01(\t\x12.\n\tresponses\x18\x08 \x03(\x0b\x32\x1b.ranvier.v1.PredictResponse\x12\"\n\x06status\x18\t \x01(\x0b\x32\x12.ranvier.v1.Status\"\xa2\x01\n\x06Values\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12\r\n\x05\x66lags\x18\x04 \x03(\x08\x12%\n\x05\x63\x65lls\x18\x05 \x03(\x0b\x32\x16.google.protobuf.Value\x12$\n\x07packing\x18\x06 \x01(\x0e\x32\x13.ranvier.v1.Packing\x12\x0e\n\x06packed\x18\x07 \x01(\x0c\"*\n\nRowWarning\x12\x0b\n\x03row\x18\x01 \x01(\x04\x12\x0f\n\x07reasons\x18\x02 \x03(\t\"\'\n\x06Status\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\"1\n\x0f\x44\x65scribeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\xca\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12&\n\x08manifest\x18\x04 \x01(\x0b\x32\x14.ranvier.v1.Manifest\x12\x16\n\x0eresult_columns\x18\x05 \x03(\t\x12*\n\x08versions\x18\x06 \x03(\x0b\x32\x18.ranvier.v1.VersionState\x12\x1a\n\x12max_explained_rows\x18\x07 \x01(\x04\"]\n\x0cVersionState\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05ready\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06labels\x18\x05 \x03(\t*\x84\x01\n\x07Packing\x12\x17\n\x13PACKING_UNSPECIFIED\x10\x00\x12\x13\n\x0fPACKING_FLOAT32\x10\x01\x12\x13\n\x0fPACKING_FLOAT64\x10\x02\x12\x11\n\rPACKING_INT64\x10\x03\x12\x10\n\x0cPACKING_BOOL\x10\x04\x12\x11\n\rPACKING_CODES\x10\x05\x32\xec\x01\n\x11PredictionService\x12\x42\n\x07Predict\x12\x1a.ranvier.v1.PredictRequest\x1a\x1b.ranvier.v1.PredictResponse\x12L\n\rPredictStream\x12\x1a.ranvier.v1.PredictRequest\x1a\x1b.ranvier.v1.PredictResponse(\x01\x30\x01\x12\x45\n\x08\x44\x65scribe\x12\x1b.ranvier.v1.DescribeRequest\x1a\x1c.ranvier.v1.DescribeResponseB$\n\nranvier.v1P\x01Z\x14ranvier/v1;ranvierv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,24 +34,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ranvier_proto.v1.prediction
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\nranvier.v1P\001Z\024ranvier/v1;ranvierv1'
-  _globals['_PACKING']._serialized_start=1265
-  _globals['_PACKING']._serialized_end=1397
+  _globals['_PACKING']._serialized_start=1310
+  _globals['_PACKING']._serialized_end=1442
   _globals['_PREDICTREQUEST']._serialized_start=113
-  _globals['_PREDICTREQUEST']._serialized_end=407
-  _globals['_PREDICTRESPONSE']._serialized_start=410
-  _globals['_PREDICTRESPONSE']._serialized_end=689
-  _globals['_VALUES']._serialized_start=692
-  _globals['_VALUES']._serialized_end=854
-  _globals['_ROWWARNING']._serialized_start=856
-  _globals['_ROWWARNING']._serialized_end=898
-  _globals['_STATUS']._serialized_start=900
-  _globals['_STATUS']._serialized_end=939
-  _globals['_DESCRIBEREQUEST']._serialized_start=941
-  _globals['_DESCRIBEREQUEST']._serialized_end=990
-  _globals['_DESCRIBERESPONSE']._serialized_start=993
-  _globals['_DESCRIBERESPONSE']._serialized_end=1167
-  _globals['_VERSIONSTATE']._serialized_start=1169
-  _globals['_VERSIONSTATE']._serialized_end=1262
-  _globals['_PREDICTIONSERVICE']._serialized_start=1400
-  _globals['_PREDICTIONSERVICE']._serialized_end=1636
+  _globals['_PREDICTREQUEST']._serialized_end=424
+  _globals['_PREDICTRESPONSE']._serialized_start=427
+  _globals['_PREDICTRESPONSE']._serialized_end=706
+  _globals['_VALUES']._serialized_start=709
+  _globals['_VALUES']._serialized_end=871
+  _globals['_ROWWARNING']._serialized_start=873
+  _globals['_ROWWARNING']._serialized_end=915
+  _globals['_STATUS']._serialized_start=917
+  _globals['_STATUS']._serialized_end=956
+  _globals['_DESCRIBEREQUEST']._serialized_start=958
+  _globals['_DESCRIBEREQUEST']._serialized_end=1007
+  _globals['_DESCRIBERESPONSE']._serialized_start=1010
+  _globals['_DESCRIBERESPONSE']._serialized_end=1212
+  _globals['_VERSIONSTATE']._serialized_start=1214
+  _globals['_VERSIONSTATE']._serialized_end=1307
+  _globals['_PREDICTIONSERVICE']._serialized_start=1445
+  _globals['_PREDICTIONSERVICE']._serialized_end=1681
 # @@protoc_insertion_point(module_scope)

@@ -25,7 +25,7 @@ PACKING_BOOL: Packing
 PACKING_CODES: Packing
 
 class PredictRequest(_message.Message):
-    __slots__ = ("model", "version", "rows", "columns", "pack", "strict", "origin", "outputs", "id", "requests", "timeout_microseconds", "first_row")
+    __slots__ = ("model", "version", "rows", "columns", "pack", "strict", "origin", "outputs", "id", "requests", "timeout_microseconds", "first_row", "explain")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class PredictRequest(_message.Message):
     REQUESTS_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     model: str
     version: str
     rows: _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]
@@ -50,7 +51,8 @@ class PredictRequest(_message.Message):
     requests: _containers.RepeatedCompositeFieldContainer[PredictRequest]
     timeout_microseconds: int
     first_row: int
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Values, _Mapping]]] = ..., pack: _Optional[bool] = ..., strict: _Optional[bool] = ..., origin: _Optional[str] = ..., outputs: _Optional[_Iterable[str]] = ..., id: _Optional[str] = ..., requests: _Optional[_Iterable[_Union[PredictRequest, _Mapping]]] = ..., timeout_microseconds: _Optional[int] = ..., first_row: _Optional[int] = ...) -> None: ...
+    explain: bool
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[Values, _Mapping]]] = ..., pack: _Optional[bool] = ..., strict: _Optional[bool] = ..., origin: _Optional[str] = ..., outputs: _Optional[_Iterable[str]] = ..., id: _Optional[str] = ..., requests: _Optional[_Iterable[_Union[PredictRequest, _Mapping]]] = ..., timeout_microseconds: _Optional[int] = ..., first_row: _Optional[int] = ..., explain: _Optional[bool] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ("model", "version", "sha256", "rows", "columns", "warnings", "id", "responses", "status")
@@ -117,20 +119,22 @@ class DescribeRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("model", "version", "sha256", "manifest", "result_columns", "versions")
+    __slots__ = ("model", "version", "sha256", "manifest", "result_columns", "versions", "max_explained_rows")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
     RESULT_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    MAX_EXPLAINED_ROWS_FIELD_NUMBER: _ClassVar[int]
     model: str
     version: str
     sha256: str
     manifest: _manifest_pb2.Manifest
     result_columns: _containers.RepeatedScalarFieldContainer[str]
     versions: _containers.RepeatedCompositeFieldContainer[VersionState]
-    def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ..., sha256: _Optional[str] = ..., manifest: _Optional[_Union[_manifest_pb2.Manifest, _Mapping]] = ..., result_columns: _Optional[_Iterable[str]] = ..., versions: _Optional[_Iterable[_Union[VersionState, _Mapping]]] = ...) -> None: ...
+    max_explained_rows: int
+    def __init__(self, model: _Optional[str] = ..., version: _Optional[str] = ..., sha256: _Optional[str] = ..., manifest: _Optional[_Union[_manifest_pb2.Manifest, _Mapping]] = ..., result_columns: _Optional[_Iterable[str]] = ..., versions: _Optional[_Iterable[_Union[VersionState, _Mapping]]] = ..., max_explained_rows: _Optional[int] = ...) -> None: ...
 
 class VersionState(_message.Message):
     __slots__ = ("model", "version", "ready", "reason", "labels")
