@@ -51,7 +51,7 @@ TABLES = {
     "phoneme": public("phoneme.csv", "5", CLASS, header=None),
     "letter": public("letter.csv", "letter", CLASS),
     "adult": public("adult.data", "target", CLASS, skipinitialspace=True),
-    "mammography": public("mammography.csv", "6", CLASS, header=None),
+    "mammography": public("mammography.csv", "6", CLASS, header=None, quotechar="'"),
 }
 OTHERS = {
     "auto-mpg": public("auto-mpg.data", "0", NUMBER, ["8"], sep=r"\s+", header=None, na_values="?"),

@@ -1,10 +1,8 @@
 """From a path or standard input to bytes, and from bytes to blocks of whole lines."""
 
 import bz2
-import codecs
 import gzip
 import io
-import json
 import lzma
 import re
 import sys
@@ -14,18 +12,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import chardet
+
 from ranvier_proto.errors import RanvierError
 from ranvier_trainer.data.limits import MAX_LINE_CHARACTERS, check_unpacked
 
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
-
-
-def _as_windows_1252(error: Any) -> tuple[str, int]:
-    """For bytes that are not UTF-8. A stream cannot be read again when its first accent is late."""
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error("ranvier.windows1252", _as_windows_1252)
+# Other code pages can only be guessed at, and a wrong guess would change the labels.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODING_SAMPLE_BYTES = 16_000_000
 
 
 class _Counted(io.RawIOBase):
@@ -75,7 +70,8 @@ def naming_errors(path: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise RanvierError(
-            f"cannot read {name}: it is not text in a known encoding; name one with --encoding"
+            f"cannot read {name}: it is not a table in text, or not all in the expected encoding; "
+            "name that, as in --encoding cp1252"
         ) from error
     except (RanvierError, OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         reason = getattr(error, "strerror", None) or error
@@ -84,10 +80,12 @@ def naming_errors(path: str) -> Iterator[None]:
 
 def line_blocks(stream: io.BufferedReader, encoding: str | None, size: int) -> Iterator[str]:
     """About `size` characters at a time. Every line ends in "\\n", whatever the file has."""
-    found = encoding or json.detect_encoding(stream.peek(4)[:4])
-    errors = "ranvier.windows1252" if not encoding and found.startswith("utf-8") else "strict"
+    stream = io.BufferedReader(_Counted(stream), _ENCODING_SAMPLE_BYTES)
+    encoding = encoding or chardet.detect(
+        stream.peek(), max_bytes=_ENCODING_SAMPLE_BYTES, include_encodings=_ENCODINGS
+    ).get("encoding")
     try:
-        text = io.TextIOWrapper(stream, found, errors)
+        text = io.TextIOWrapper(stream, encoding or "utf-8")
     except LookupError:
         raise RanvierError(f"{encoding!r} is no encoding; try one such as cp1251") from None
     with text:
