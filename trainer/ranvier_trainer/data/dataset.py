@@ -50,6 +50,7 @@ class Dataset:
     targets: NDArray[np.float64]  # (rows, targets); a class is its index
     weights: NDArray[np.float64] | None
     groups: NDArray[Any] | None  # equal integers for rows that belong together
+    answered: NDArray[np.bool_]  # which of the table's rows these are
     notes: list[str]  # plain text, with users' names and cells in it
 
 
@@ -113,7 +114,7 @@ def build_dataset(table: Table, options: ColumnOptions, like: Manifest | None = 
     for column, values in zip(manifest.targets, targets.T, strict=True):
         classes = len(column.categories)
         notes += leak_notes(slots(manifest.inputs), inputs, values, column.name, classes)[:5]
-    return Dataset(manifest, inputs, targets, weights, groups, notes)
+    return Dataset(manifest, inputs, targets, weights, groups, answered, notes)
 
 
 def data_sha256(inputs: NDArray[Any], targets: NDArray[Any]) -> str:

@@ -30,8 +30,9 @@ class HeldOut:
     inputs: Array
     targets: Array
     weights: Array | None
-    # Where these rows stand among those that had a target.
+    # Where these rows stand in the table, from 0.
     rows: Array
+    groups: Array | None
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,11 @@ class _Run:
         if len(test):
             calibrate(network, data, feed, members, self.splits, self.options, self.rng)
             weights = None if data.weights is None else data.weights[test]
-            held = HeldOut(copy.copy(network), data.inputs[test], data.targets[test], weights, test)
+            groups = None if data.groups is None else data.groups[test]
+            rows = np.flatnonzero(data.answered)[test]
+            held = HeldOut(
+                copy.copy(network), data.inputs[test], data.targets[test], weights, rows, groups
+            )
             outputs = network.outputs(held.inputs)
             data.manifest.scores.CopyFrom(score(data.manifest, outputs, held.targets, weights))
         else:
