@@ -17,15 +17,16 @@ from ranvier_proto import __version__
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.results import result_names
 from ranvier_trainer.data.dataset import build_dataset
-from ranvier_trainer.data.table import read_table
+from ranvier_trainer.data.table import Table, read_table
 from ranvier_trainer.networks.job import Job, Trained
 from ranvier_trainer.networks.settings import inherited_options, record_options
 from ranvier_trainer.options.forecast import ForecastOptions
 from ranvier_trainer.options.training import TrainOptions
 from ranvier_trainer.tables.train import train_on_table
-from ranvier_trainer.workers import Progress
+from ranvier_trainer.workers import Progress, using_cluster
 
-Saved: TypeAlias = Model | str | os.PathLike[str] | None
+Destination: TypeAlias = str | os.PathLike[str] | None
+Saved: TypeAlias = Model | Destination
 
 
 def train(
@@ -34,7 +35,8 @@ def train(
     *,
     like: Saved = None,
     resume: Saved = None,
-    out: str | os.PathLike[str] | None = None,
+    out: Destination = None,
+    report: Destination = None,
     verbose: bool = False,
     **options: Any,
 ) -> Model:
@@ -48,15 +50,11 @@ def train(
     if verbose:
         from ranvier.commands.train import train_aloud
 
-        return train_aloud(data, given, like, resume, out)
-    check_destination(out, data)
-    model = run_training(data, given, like, resume)
-    if out is not None:
-        model.save(out)
-    return model
+        return train_aloud(data, given, like, resume, out, report)
+    return run_training(data, given, like, resume, out=out, report=report)
 
 
-def check_destination(out: str | os.PathLike[str] | None, data: Any) -> None:
+def check_destination(out: Destination, data: Any) -> None:
     """Refuse now what would fail, or do harm, only after a long run."""
     if out is None:
         return
@@ -78,7 +76,15 @@ def run_training(
     resume: Saved,
     on_note: Callable[[str], None] = lambda line: None,
     progress: Progress = lambda share: None,
+    *,
+    out: Destination = None,
+    report: Destination = None,
 ) -> Model:
+    check_destination(out, data)
+    if report is not None:
+        from ranvier.report.writing import check_report, report_training
+
+        check_report(report, data, out, like, resume)
     if like is not None and resume is not None:
         raise RanvierError("`resume` already keeps all that `like` does; give one of them")
     saved = like if resume is None else resume
@@ -95,31 +101,50 @@ def run_training(
     start = earlier.network if earlier and resume is not None else None
     job = Job(options, note, progress, earlier.manifest if earlier else None, start)
     # Members run side by side, and matrices this small gain nothing from more threads.
-    with threadpool_limits(1, "blas"):
-        trained = _fit(data, job)
-        manifest = trained.manifest
-        manifest.training.parameters = sum(p.value.size for p in trained.network.body.parameters())
-        record_options(manifest, options)
-        manifest.provenance.versions.update(
-            ranvier=__version__,
-            python=platform.python_version(),
-            numpy=np.__version__,
-            onnx=onnx.__version__,
-        )
-        return Model(export(trained.network, manifest, trained.sample), notes)
+    with threadpool_limits(1, "blas"), using_cluster(options.cluster):
+        trained = fit_table(read_for_training(data, options), job)
+        model = as_model(trained, options, notes)
+    if out is not None:
+        model.save(out)
+    if report is not None:
+        report_training(report, model, trained, data)
+    return model
 
 
-def _fit(data: Any, job: Job) -> Trained:
-    options = job.options
-    if options.time or options.horizon is not None or options.task == "forecasting":
-        from ranvier_trainer.forecasting.train import train_forecaster
+def _is_forecast(options: TrainOptions) -> bool:
+    return bool(options.time or options.horizon is not None or options.task == "forecasting")
 
-        return train_forecaster(read_table(data, options, keep_gaps=not options.time), job)
+
+def read_for_training(data: Any, options: TrainOptions) -> Table:
+    if _is_forecast(options):
+        return read_table(data, options, keep_gaps=not options.time)
     for_forecasts = {field.name for field in dataclasses.fields(ForecastOptions)} - {"refit"}
     if strays := for_forecasts & options.changed().keys():
         raise RanvierError(f"`{min(strays)}` is for forecasts; add `--time COL --horizon STEPS`")
-    dataset = build_dataset(read_table(data, options), options, job.like)
+    return read_table(data, options)
+
+
+def fit_table(table: Table, job: Job) -> Trained:
+    if _is_forecast(job.options):
+        from ranvier_trainer.forecasting.train import train_forecaster
+
+        return train_forecaster(table, job)
+    dataset = build_dataset(table, job.options, job.like)
+    del table  # Its cells take as much memory as the dataset.
     result_names(dataset.manifest)  # A clash among them should stop the run now.
     for line in dataset.notes:
         job.note(line)
     return train_on_table(dataset, job)
+
+
+def as_model(trained: Trained, options: TrainOptions, notes: Sequence[str]) -> Model:
+    manifest = trained.manifest
+    manifest.training.parameters = sum(p.value.size for p in trained.network.body.parameters())
+    record_options(manifest, options)
+    manifest.provenance.versions.update(
+        ranvier=__version__,
+        python=platform.python_version(),
+        numpy=np.__version__,
+        onnx=onnx.__version__,
+    )
+    return Model(export(trained.network, manifest, trained.sample), notes)

@@ -10,7 +10,7 @@ from ranvier_trainer.layers.network import Network
 from ranvier_trainer.options.training import SHAPING, TrainOptions
 
 # These have their own place in the manifest, or do not change the model.
-_NOT_RECORDED = {"threads", "layers", "seed", "target", "task"}
+_NOT_RECORDED = {"threads", "cluster", "layers", "seed", "target", "task"}
 
 
 def record_options(manifest: Manifest, options: TrainOptions) -> None:
@@ -47,6 +47,10 @@ def inherited_options(
         earlier["layers"] = [*network.front.layers, *middle, *network.back.layers]
     if given.get("layers"):
         earlier = {name: value for name, value in earlier.items() if name not in SHAPING}
+    if given.keys() & {"hidden", "width", "depth"}:
+        # Two ways to size the layers, of which the one given now counts.
+        for name in ("width", "depth") if given.get("hidden") else ("hidden",):
+            earlier.pop(name, None)
     targets = [target.name for target in manifest.targets]
     return (
         earlier

@@ -32,5 +32,4 @@ class ForecastOptions:
         None, "Answer for series with this few steps; the lags by default.", metavar="STEPS"
     )
     cell: str | None = option(None, "What reads the steps: lstm (default), elman or convolution.")
-    depth: int | None = option(None, "Stack this many such layers.", metavar="N")
     refit: bool = option(True, "After the backtest, go on to learn from the latest rows too.")

@@ -19,6 +19,10 @@ class StackOptions:
     activation: str | None = option(
         None, "Of the hidden layers: relu, tanh, logistic, linear or threshold."
     )
+    width: int | None = option(
+        None, "Neurons in each hidden layer of the default network.", metavar="N"
+    )
+    depth: int | None = option(None, "Hidden layers in the default network.", metavar="N")
     feedback: bool = option(False, "Make the hidden layers equilibrium layers.")
     scaling: Sequence[str] | Mapping[str, str] = option(
         (),
@@ -76,3 +80,6 @@ class FitOptions:
     max_seconds: float | None = option(None, "Stop training after this long.")
     restarts: int = option(1, "Start this many times and keep the best.", metavar="N")
     threads: int | None = option(None, "Cores to use; all by default.", metavar="N")
+    cluster: str | None = option(
+        None, "Train on the workers of this Dask scheduler.", metavar="ADDRESS"
+    )

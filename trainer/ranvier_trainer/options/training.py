@@ -23,6 +23,8 @@ _RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
         ),
         "members restarts": (Integral, lambda n: 1 <= n <= 1000, "a whole number from 1 to 1,000"),
         "hidden": (Integral, lambda n: 0 <= n <= 8192, "a whole number from 0 to 8,192"),
+        "width": (Integral, lambda n: 1 <= n <= 8192, "a whole number from 1 to 8,192"),
+        "depth": (Integral, lambda n: 1 <= n <= 8, "a whole number from 1 to 8"),
         "seed": (Integral, lambda n: 0 <= n < 2**53, "a whole number from 0 to 2^53"),
         "learning_rate max_seconds components": (Real, lambda x: 0 < x < math.inf, "above 0"),
         "threshold": (Real, lambda x: 0 < x < 1, "a probability between 0 and 1"),
@@ -37,7 +39,7 @@ _RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
 }
 # The options that `layers` stands in for.
 SHAPING = {
-    *("hidden", "activation", "feedback", "dropout", "components"),
+    *("hidden", "width", "depth", "activation", "feedback", "dropout", "components"),
     *("scaling", "unscaling", "bounds"),
 }
 
@@ -64,6 +66,8 @@ class TrainOptions(FitOptions, StackOptions, ForecastOptions, ReadOptions, Colum
             raise RanvierError(
                 f"unknown effort {self.effort!r}; {suggest(str(self.effort), EFFORTS)}"
             )
+        if self.hidden and (self.width or self.depth):
+            raise RanvierError("`hidden` gives each layer's size, so leave out `width` and `depth`")
         if self.layers and (clashes := self.changed().keys() & SHAPING):
             raise RanvierError(
                 f"`layers` spells out the whole stack, so leave out `{min(clashes)}`"

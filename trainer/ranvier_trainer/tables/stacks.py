@@ -56,11 +56,16 @@ def design(manifest: Manifest, options: TrainOptions, rows: int) -> Network:
     effort, outputs = recipe.EFFORTS[options.effort], output_count(manifest)
     plain = is_spelled_out(options) or manifest.task == TASK_ANOMALY
     front, encoding = _front(manifest, options.scaling, "standard" if plain else "robust")
-    sizes = options.hidden or recipe.hidden_sizes(effort, rows, outputs)
+    usual = recipe.hidden_sizes(effort, rows, outputs)
+    sizes = options.hidden or [options.width or usual[0]] * (options.depth or len(usual))
     if manifest.task == TASK_ANOMALY:
         outputs = encoding.width
         if options.components:
             raise RanvierError("principal components do not apply to anomaly detection")
+        if options.width or options.depth:
+            raise RanvierError(
+                "an anomaly detector's layers differ in size; give them with `hidden`"
+            )
         sizes = options.hidden or recipe.bottleneck(effort, outputs)
     layers: list[Layer] = [PrincipalComponents(options.components)] if options.components else []
     for size in filter(None, sizes):

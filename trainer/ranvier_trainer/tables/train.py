@@ -2,21 +2,19 @@
 
 import copy
 import dataclasses
-from functools import partial
 
 import numpy as np
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, LearningCurve
 from ranvier_trainer.data.dataset import Dataset
-from ranvier_trainer.fitting import fit
 from ranvier_trainer.layers.base import Layer
 from ranvier_trainer.layers.containers import Chain, Members
 from ranvier_trainer.layers.scaling import Unscaling
 from ranvier_trainer.networks.choices import plan_for
 from ranvier_trainer.networks.job import HeldOut, Job, Trained
-from ranvier_trainer.networks.members import Start, best_of_starts, going_on_from
-from ranvier_trainer.optimizers.problem import Plan, Problem
+from ranvier_trainer.networks.members import Start, best_of_starts, going_on_from, train_further
+from ranvier_trainer.optimizers.problem import Plan
 from ranvier_trainer.scoring import score
 from ranvier_trainer.tables import recipe
 from ranvier_trainer.tables.calibration import calibrate
@@ -28,7 +26,7 @@ from ranvier_trainer.tables.setup import fit_fixed_layers, fresh_start
 from ranvier_trainer.tables.splits import MIN_ROWS_TO_SPLIT, split
 from ranvier_trainer.tables.stacks import design, is_spelled_out
 from ranvier_trainer.tables.whitening import Whitening
-from ranvier_trainer.workers import Progress, portion, side_by_side
+from ranvier_trainer.workers import portion
 
 _EXPORT_CHECK_ROWS = 256
 
@@ -162,23 +160,16 @@ class _Run:
         self, members: list[Layer], curves: list[LearningCurve], feed: Feed, plan: Plan
     ) -> None:
         """A short, gentle pass in which the held-out rows catch up with the others."""
-
-        def run(index: int, rng: np.random.Generator, progress: Progress) -> None:
-            training, validation = self.splits.members[index]
+        tasks, rate = [], plan.learning_rate * recipe.GENTLE_RATE
+        for member, curve, (training, validation) in zip(
+            members, curves, self.splits.members, strict=True
+        ):
             rows = np.concatenate([training, *[validation, self.splits.test] * recipe.CATCH_UP])
-            epochs = curves[index].best_epoch * recipe.REFIT_SHARE * len(training) / len(rows)
-            rate = plan.learning_rate * recipe.GENTLE_RATE
+            epochs = curve.best_epoch * recipe.REFIT_SHARE * len(training) / len(rows)
             short = dataclasses.replace(plan, epochs=epochs, learning_rate=rate, patience=np.inf)
-            if epochs:
-                fit(
-                    Problem(members[index], feed.examples(rows), self.loss, short),
-                    None,
-                    rng,
-                    progress,
-                )
-
-        jobs = [partial(run, *pair) for pair in enumerate(self.rng.spawn(len(members)))]
-        side_by_side(jobs, portion(self.job.progress, 0.85, 1), self.options.threads)
+            tasks.append((member, feed.examples(rows), short))
+        progress, threads = portion(self.job.progress, 0.85, 1), self.options.threads
+        members[:] = train_further(tasks, self.loss, self.rng, progress=progress, threads=threads)
 
     def _install(self, members: list[Layer], whitening: Whitening | None) -> None:
         members = copy.deepcopy(members)
