@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: setup demo test lint proto lock bench-tables
+.PHONY: setup demo test lint proto lock bench-tables bench-serving
 
 setup: .venv/installed
 
@@ -35,3 +35,6 @@ lock:
 bench-tables: setup
 	$(BIN)/uv run --quiet --no-project --python $(BIN)/python --with-requirements requirements/trees.txt \
 		benchmarks/tables.py $(ARGS)
+
+bench-serving: setup
+	$(BIN)/python benchmarks/serving.py $(ARGS)
