@@ -4,29 +4,22 @@ from rich.console import Console
 
 from ranvier.commands.backtest import show_backtest
 from ranvier.evaluation import Evaluation
+from ranvier.report.wording import figure
 from ranvier.terminal import print_table, printable
 from ranvier_proto.v1.manifest_pb2 import TASK_FORECASTING
 
-_SHARES = {"accuracy", "coverage", "flagged"}
 
-
-def figure(name: str, value: float) -> str:
-    if name in _SHARES:
-        return f"{value:.1%}"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def show_scores(console: Console, evaluation: Evaluation, held_out: bool) -> None:
+def show_scores(console: Console, evaluation: Evaluation) -> None:
     if evaluation.manifest.task == TASK_FORECASTING:
         show_backtest(console, evaluation.backtest)
     elif evaluation.scores.rows:
-        _show_table_scores(console, evaluation, held_out)
+        _show_table_scores(console, evaluation)
     for caveat in evaluation.caveats:
         console.print(printable(caveat))
 
 
-def _show_table_scores(console: Console, evaluation: Evaluation, held_out: bool) -> None:
-    manifest = evaluation.manifest
+def _show_table_scores(console: Console, evaluation: Evaluation) -> None:
+    manifest, held_out = evaluation.manifest, evaluation.overlap == "held out"
     later = " (they joined a last, short pass afterwards)" if manifest.training.refitted else ""
     console.print(
         f"Scores on {evaluation.scores.rows:,} " + (f"held-out rows{later}" if held_out else "rows")
@@ -34,12 +27,12 @@ def _show_table_scores(console: Console, evaluation: Evaluation, held_out: bool)
     rows = []
     for each in evaluation.scores.metrics:
         beside = (
-            f"{figure(each.name, each.baseline)} ({each.baseline_name})"
+            f"{figure(each.baseline, each.name)} ({each.baseline_name})"
             if each.HasField("baseline")
             else ""
         )
         aim = f"aims at {manifest.interval * 100:g}%" if each.name == "coverage" else ""
-        rows.append([each.target, each.name, figure(each.name, each.value), beside or aim])
+        rows.append([each.target, each.name, figure(each.value, each.name), beside or aim])
     print_table(console, ["target", "metric", "model", "baseline"], rows)
     for each in evaluation.main_errors():
         if each.HasField("baseline") and each.value > 0.99 * each.baseline:

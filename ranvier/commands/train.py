@@ -1,6 +1,5 @@
 """`ranvier train`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,7 @@ from ranvier_trainer.options.training import TrainOptions
 
 if TYPE_CHECKING:
     from ranvier.model import Model
-    from ranvier.training import Saved
+    from ranvier.training import Destination, Saved
 
 
 @with_flags
@@ -26,6 +25,9 @@ def train(
         Path | None, typer.Option(help="Keep this model's settings, columns and categories.")
     ] = None,
     resume: Annotated[Path | None, typer.Option(help="Go on from this model's weights.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Write a page with charts, such as report.html.")
+    ] = None,
     serve: Annotated[bool, typer.Option("--serve", help="Serve the model afterwards.")] = False,
 ) -> None:
     """Train a network and write it as one ONNX file."""
@@ -38,7 +40,7 @@ def train(
         for name, value in vars(options).items()
         if getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
     }
-    train_aloud(data, given, like, resume, out)
+    train_aloud(data, given, like, resume, out, report)
     if serve:
         from ranvier.commands.serve import serve_with_defaults
 
@@ -50,7 +52,8 @@ def train_aloud(
     given: dict[str, Any],
     like: "Saved",
     resume: "Saved",
-    out: str | os.PathLike[str] | None,
+    out: "Destination",
+    report: "Destination" = None,
 ) -> "Model":
     """Train with decisions and progress on standard error, and scores on standard output."""
     from rich.progress import Progress
@@ -58,9 +61,8 @@ def train_aloud(
     from ranvier.commands.scores import show_scores
     from ranvier.evaluation import Evaluation
     from ranvier.terminal import make_console, printable
-    from ranvier.training import check_destination, run_training
+    from ranvier.training import run_training
 
-    check_destination(out, data)
     log = make_console(stderr=True)
     with Progress(console=log, transient=True, disable=not log.is_terminal) as bar:
         task = bar.add_task("Training", total=1)
@@ -71,12 +73,13 @@ def train_aloud(
             resume,
             lambda line: log.print(printable(line)),
             lambda share: bar.update(task, completed=share),
+            out=out,
+            report=report,
         )
     training = model.manifest.training
     reasons = "; ".join(dict.fromkeys(curve.stop_reason for curve in training.curves))
     log.print(f"Trained {training.parameters:,} parameters; stopped because {reasons}")
-    if out is not None:
-        model.save(out)
-        log.print(printable(f"Wrote {out}"))
-    show_scores(make_console(), Evaluation.from_training(model.manifest), held_out=True)
+    for written in filter(None, (out, report)):
+        log.print(printable(f"Wrote {written}"))
+    show_scores(make_console(), Evaluation.from_training(model.manifest))
     return model

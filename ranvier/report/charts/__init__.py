@@ -1,0 +1,1 @@
+"""Each function draws one chart from a report's plain numbers."""
