@@ -37,7 +37,7 @@ class Model:
 
     @property
     def scores(self) -> dict[str, Any]:
-        """The held-out scores from training, in the form that `evaluate` gives."""
+        """The held-out scores from training, as `evaluate` gives them without details."""
         from ranvier.evaluation import Evaluation
 
         return Evaluation.from_training(self.manifest).as_dict()
@@ -54,22 +54,43 @@ class Model:
         return self.network.layers
 
     def predict(
-        self, data: Any, *, strict: bool = False, origin: Any = None, **reading: Any
+        self,
+        data: Any,
+        *,
+        strict: bool = False,
+        origin: Any = None,
+        explain: bool = False,
+        **reading: Any,
     ) -> Results:
         """Result columns by name, for any data that `train` takes or for a list of rows.
 
         `strict` turns warnings into errors. A forecaster takes history, and predicts the steps
-        after its last row or after `origin`.
+        after its last row or after `origin`. `explain` adds each column's part in each prediction.
         """
         table = read_for_model(data, self.manifest, ReadOptions(**reading))
         when = None if origin is None else str(origin)
-        return self.predictor.predict(table.columns, strict=strict, origin=when)
+        return self.predictor.predict(table.columns, strict=strict, origin=when, explain=explain)
 
-    def evaluate(self, data: Any, **reading: Any) -> dict[str, Any]:
-        """Scores on data that holds the target, as `ranvier evaluate --json` prints them."""
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        report: str | os.PathLike[str] | None = None,
+        details: bool = True,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """What `ranvier evaluate --json` prints, for data that holds the target.
+
+        `report` names a page to write. Without that or `details`, only the scores are taken.
+        """
         from ranvier.evaluation import evaluate
+        from ranvier.report.writing import check_report, report_evaluation
 
-        return evaluate(self, data, ReadOptions(**reading)).as_dict()
+        check_report(report, data)
+        found = evaluate(self, data, ReadOptions(**reading))
+        if report is None and not details:
+            return found.as_dict()
+        return report_evaluation(report, self, found, data)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as file:
