@@ -9,7 +9,7 @@ from collections import Counter
 import grpc
 import numpy as np
 
-from ranvier.client_wire import predict_request
+from ranvier.client.wire import Question, write_request
 from ranvier_proto.inference.inference_pb2 import ModelStreamInferResponse
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.v1.prediction_pb2 import PredictRequest, PredictResponse
@@ -39,7 +39,7 @@ def _requests(folder, count=600):
         elif fault < 0.2:
             columns["x0" if fault < 0.1 else "colour"] = ["mauve"] * rows
         outputs = chance.sample(OUTPUTS[model], chance.randint(0, 2))
-        predict = predict_request(model, columns, None, False, None, outputs)
+        predict = write_request(Question(model, outputs=tuple(outputs)), columns, columns.values())
         predict.id = infer.id = str(index)
         predicts.append(predict)
         infers.append(infer)
