@@ -5,6 +5,7 @@ Rendering a chunk is apart from writing it, so that several chunks can be render
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -57,7 +58,7 @@ class Writer:
         with ParquetWriter(stream, first.schema) as writer:
             writer.write_table(first)
             for table in tables:
-                writer.write_table(table)
+                writer.write_table(_like(table, first.schema))
 
     def _csv_lines(self, arrays: Iterable[pa.Array]) -> bytes:
         separator = "\t" if self._ending == ".tsv" else ","
@@ -76,6 +77,28 @@ class Writer:
         in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         # Also around other separators, which a spreadsheet may split on and so expose a formula.
         return pc.if_else(_matches(text, r'[",;\t\r\n]'), in_quotes, text).take(coded.indices)
+
+
+def _like(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Files of one folder may give a kept column different types. No value may change."""
+    columns = []
+    for column, field in zip(table.columns, schema, strict=True):
+        cast = column if column.type == field.type else _cast_exactly(column, field.type)
+        if cast is None:
+            raise RanvierError(
+                f"column {field.name!r} holds {field.type} in the first rows and {column.type} in "
+                "later ones, which one Parquet file cannot; write CSV or, for a folder, a folder"
+            )
+        columns.append(cast)
+    return pa.table(columns, schema=schema)
+
+
+def _cast_exactly(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    with suppress(pa.ArrowException):
+        cast = column.cast(kind)
+        if column.null_count == len(column) or cast.cast(column.type).equals(column):
+            return cast
+    return None
 
 
 def _matches(text: pa.Array, pattern: str) -> pa.Array:

@@ -1,35 +1,41 @@
-"""`ranvier predict`: answers for a file of any length, one line for each row."""
+"""`ranvier predict`: answers for a file or a folder of any size, one line for each row."""
 
+import os
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
 from ranvier.commands.flags import with_flags
 from ranvier_proto.errors import RanvierError
+from ranvier_proto.files import replacing
 from ranvier_trainer.options.data import ReadOptions
 
 if TYPE_CHECKING:
-    from ranvier_trainer.data.for_model import Chunk
+    from ranvier.predicting import Answerer, Tally
 
-T = TypeVar("T")
-
-# Reading is one thread's work, and cannot feed more than this many.
+# Reading a file is one thread's work, and cannot feed more than this many.
 _MOST_THREADS = 4
 
 
 @with_flags
 def predict(
     model: Annotated[Path, typer.Argument(help="A model file from `ranvier train`.")],
-    data: Annotated[str, typer.Argument(help="The rows to answer, or - for standard input.")],
+    data: Annotated[
+        str,
+        typer.Argument(
+            help="The rows: a file, a folder of Parquet files, or - for standard input."
+        ),
+    ],
     reading: ReadOptions,
     out: Annotated[
-        Path | None,
-        typer.Option(help="Write a .csv, .tsv, .jsonl or .parquet file.", metavar="FILE"),
+        str | None,
+        typer.Option(
+            help="Write a .csv, .tsv, .jsonl or .parquet file or, for a folder, a new folder.",
+            metavar="PATH",
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None,
@@ -45,59 +51,79 @@ def predict(
         str | None,
         typer.Option(help="Forecast from this time, not from the last row.", metavar="TIME"),
     ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(help="Answer a folder on this Dask scheduler's workers.", metavar="ADDRESS"),
+    ] = None,
 ) -> None:
     """Predict for each row of a table, or forecast from a history. CSV goes to standard output."""
+    from ranvier.predicting import Answerer
     from ranvier.writers import Writer
-    from ranvier_proto.files import replacing
-    from ranvier_proto.runtime.predictor import Predictor
-    from ranvier_proto.v1.manifest_pb2 import TASK_FORECASTING
-    from ranvier_trainer.data.for_model import Chunk, read_chunks, read_for_model
+    from ranvier_proto.runtime.predictor import model_file
 
-    out = None if out == Path("-") else out
-    writer = Writer(out, for_terminal=not out and sys.stdout.isatty())
+    path = None if out in (None, "-") else Path(str(out))
+    from_folder = data != "-" and os.path.isdir(data)  # noqa: PTH112 (never raises)
+    to_folder = from_folder and path is not None and _names_folder(str(out))
+    writer = Writer(Path("any.parquet") if to_folder else path, not path and sys.stdout.isatty())
     for source in model, Path(data):
-        if out and out.is_file() and source.is_file() and out.samefile(source):
+        if path and path.is_file() and source.is_file() and path.samefile(source):
             raise RanvierError(f"--out would overwrite {str(source)!r}; name another file")
-    predictor = Predictor.open(model)
-    chunks: Iterable[Chunk]
-    if predictor.manifest.task != TASK_FORECASTING:
-        chunks = read_chunks(data, predictor.manifest, reading, keep or ())
-    elif keep:
-        raise RanvierError(
-            "a forecast has new rows, to which --keep cannot copy; its series and time are in "
-            "the results already"
+    with model_file(model) as content:
+        answerer = Answerer(
+            model=content,
+            writer=writer,
+            reading=reading,
+            keep=keep or (),
+            strict=strict,
+            explain=explain,
+            origin=origin,
         )
+        is_forecaster = answerer.predictor.manifest.HasField("forecast")
+    if from_folder and is_forecaster:
+        raise RanvierError("a forecaster needs each series' history whole; give it as one file")
+    if from_folder:
+        tally = _answer_folder(answerer, Path(data), path, to_folder, cluster)
+    elif cluster is None:
+        tally = _answer_file(answerer, data, path)
     else:
-        chunks = [Chunk(0, read_for_model(data, predictor.manifest, reading).columns, {})]
-    doubtful = []
-
-    def answer(chunk: "Chunk") -> Any:
-        results = predictor.predict(
-            chunk.columns, strict=strict, explain=explain, origin=origin, first_row=chunk.first_row
-        )
-        doubtful.append(int((results["warnings"] != "").sum()))
-        kept = {f"{name}_kept" if name in results else name: c for name, c in chunk.kept.items()}
-        return writer.render(kept | results, is_first=chunk.first_row == 0)
-
-    with replacing(out) if out else nullcontext(sys.stdout.buffer) as stream:
-        writer.write(_in_threads(answer, chunks), stream)
-    if count := sum(doubtful):
+        raise RanvierError(f"--cluster shares out a folder of Parquet files, and {data!r} is none")
+    if count := tally.doubtful:
         rows = "1 row is" if count == 1 else f"{count:,} rows are"
         print(f"{rows} doubtful; the `warnings` column says why.", file=sys.stderr)
 
 
-def _in_threads(work: Callable[[T], Any], items: Iterable[T]) -> Iterator[Any]:
-    """`map`, in order, with only a few items in memory. Arrow and onnxruntime release the GIL."""
-    from concurrent.futures import Future, ThreadPoolExecutor
+def _names_folder(out: str) -> bool:
+    path = Path(out)
+    return path.is_dir() if path.exists() else out.endswith(("/", os.sep)) or not path.suffix
 
+
+def _stream(out: Path | None) -> AbstractContextManager[BinaryIO]:
+    return replacing(out) if out else nullcontext(sys.stdout.buffer)
+
+
+def _answer_file(answerer: "Answerer", data: str, out: Path | None) -> "Tally":
+    """Threads will do, since Arrow and onnxruntime work without the interpreter's lock."""
+    from ranvier.predicting import Tally, in_order
     from ranvier_proto.cores import available_cores
+    from ranvier_trainer.workers import thread_pool
 
-    threads = min(available_cores(), _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Any]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+    tally, chunks, threads = Tally(), answerer.chunks(data), min(available_cores(), _MOST_THREADS)
+    with _stream(out) as stream, thread_pool(lambda c, _: answerer.answer(c), threads) as pool:
+        answerer.writer.write(tally.chunks_of(in_order(pool, chunks, threads)), stream)
+    return tally
+
+
+def _answer_folder(
+    answerer: "Answerer", folder: Path, out: Path | None, to_folder: bool, cluster: str | None
+) -> "Tally":
+    from ranvier.folders import answer_to_folder, answer_to_stream, parquet_files
+    from ranvier_trainer.workers import using_cluster
+
+    if out and out.resolve().is_relative_to(folder.resolve()):
+        raise RanvierError(f"--out lies among the data in {str(folder)!r}; name a place outside it")
+    files = parquet_files(folder, lambda line: print(line, file=sys.stderr))
+    if out and to_folder:
+        with using_cluster(cluster):
+            return answer_to_folder(answerer, folder, files, out)
+    with _stream(out) as stream, using_cluster(cluster):
+        return answer_to_stream(answerer, folder, files, stream)
