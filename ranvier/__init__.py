@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from ranvier.estimators import RanvierRegressor as RanvierRegressor
     from ranvier.model import Model, load
     from ranvier.training import train
+    from ranvier.tuning import tune
 
 # The estimators are left out, since they need the `sklearn` extra.
-__all__ = ["AsyncClient", "Client", "Model", "RanvierError", "__version__", "load", "train"]
+__all__ = ["AsyncClient", "Client", "Model", "RanvierError", "__version__", "load", "train", "tune"]
 
 # Imported on first use, so that a client pays nothing for the trainer, nor `--help` for either.
 _MODULES = {
@@ -30,6 +31,7 @@ _MODULES = {
     "RanvierRegressor": "estimators",
     "load": "model",
     "train": "training",
+    "tune": "tuning",
 }
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ranvier.commands import evaluate, inspect, predict, release, serve, train
+from ranvier.commands import evaluate, inspect, predict, release, serve, train, tune
 from ranvier_proto import __version__
 from ranvier_proto.errors import RanvierError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     train.train,
+    tune.tune,
     predict.predict,
     evaluate.evaluate,
     inspect.inspect,

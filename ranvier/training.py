@@ -15,14 +15,12 @@ from ranvier.model import Model, load
 from ranvier_exporter.model_file import export
 from ranvier_proto import __version__
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.runtime.results import result_names
-from ranvier_trainer.data.dataset import build_dataset
 from ranvier_trainer.data.table import Table, read_table
 from ranvier_trainer.networks.job import Job, Trained
 from ranvier_trainer.networks.settings import inherited_options, record_options
 from ranvier_trainer.options.forecast import ForecastOptions
 from ranvier_trainer.options.training import TrainOptions
-from ranvier_trainer.tables.train import train_on_table
+from ranvier_trainer.tasks import fit_table, is_forecast
 from ranvier_trainer.workers import Progress, using_cluster
 
 Destination: TypeAlias = str | os.PathLike[str] | None
@@ -111,30 +109,13 @@ def run_training(
     return model
 
 
-def _is_forecast(options: TrainOptions) -> bool:
-    return bool(options.time or options.horizon is not None or options.task == "forecasting")
-
-
 def read_for_training(data: Any, options: TrainOptions) -> Table:
-    if _is_forecast(options):
+    if is_forecast(options):
         return read_table(data, options, keep_gaps=not options.time)
     for_forecasts = {field.name for field in dataclasses.fields(ForecastOptions)} - {"refit"}
     if strays := for_forecasts & options.changed().keys():
         raise RanvierError(f"`{min(strays)}` is for forecasts; add `--time COL --horizon STEPS`")
     return read_table(data, options)
-
-
-def fit_table(table: Table, job: Job) -> Trained:
-    if _is_forecast(job.options):
-        from ranvier_trainer.forecasting.train import train_forecaster
-
-        return train_forecaster(table, job)
-    dataset = build_dataset(table, job.options, job.like)
-    del table  # Its cells take as much memory as the dataset.
-    result_names(dataset.manifest)  # A clash among them should stop the run now.
-    for line in dataset.notes:
-        job.note(line)
-    return train_on_table(dataset, job)
 
 
 def as_model(trained: Trained, options: TrainOptions, notes: Sequence[str]) -> Model:

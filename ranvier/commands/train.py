@@ -1,5 +1,7 @@
 """`ranvier train`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,9 +33,7 @@ def train(
     serve: Annotated[bool, typer.Option("--serve", help="Serve the model afterwards.")] = False,
 ) -> None:
     """Train a network and write it as one ONNX file."""
-    if out is None:
-        name = "model" if data == "-" else Path(Path(data).name.removesuffix(".gz")).stem
-        out = Path(f"{name}.onnx")
+    out = out or default_model_path(data)
     # Only what was typed, so that the rest can come from `--like`.
     given = {
         name: value
@@ -47,6 +47,11 @@ def train(
         serve_with_defaults(out)
 
 
+def default_model_path(data: str) -> Path:
+    name = "model" if data == "-" else Path(Path(data).name.removesuffix(".gz")).stem
+    return Path(f"{name}.onnx")
+
+
 def train_aloud(
     data: Any,
     given: dict[str, Any],
@@ -55,31 +60,31 @@ def train_aloud(
     out: "Destination",
     report: "Destination" = None,
 ) -> "Model":
-    """Train with decisions and progress on standard error, and scores on standard output."""
+    from ranvier.training import run_training
+
+    run = partial(run_training, data, given, like, resume, out=out, report=report)
+    return aloud("Training", run, out, report)
+
+
+def aloud(label: str, run: Callable[..., "Model"], *files: "Destination") -> "Model":
+    """`run(note, progress)`, with those on standard error and the scores on standard output."""
     from rich.progress import Progress
 
     from ranvier.commands.scores import show_scores
     from ranvier.evaluation import Evaluation
     from ranvier.terminal import make_console, printable
-    from ranvier.training import run_training
 
     log = make_console(stderr=True)
     with Progress(console=log, transient=True, disable=not log.is_terminal) as bar:
-        task = bar.add_task("Training", total=1)
-        model = run_training(
-            data,
-            given,
-            like,
-            resume,
+        task = bar.add_task(label, total=1)
+        model = run(
             lambda line: log.print(printable(line)),
             lambda share: bar.update(task, completed=share),
-            out=out,
-            report=report,
         )
     training = model.manifest.training
     reasons = "; ".join(dict.fromkeys(curve.stop_reason for curve in training.curves))
     log.print(f"Trained {training.parameters:,} parameters; stopped because {reasons}")
-    for written in filter(None, (out, report)):
+    for written in filter(None, files):
         log.print(printable(f"Wrote {written}"))
     show_scores(make_console(), Evaluation.from_training(model.manifest))
     return model

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -19,6 +19,7 @@ Progress: TypeAlias = Callable[[float], None]
 # Does one item. It holds the data that all items share, and so goes to each worker once.
 Work: TypeAlias = Callable[[Any, Progress], Any]
 
+GLANCE_SECONDS = 0.25
 _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 
@@ -118,9 +119,13 @@ def results_of(
 ) -> list[Any]:
     """In the items' order. The first error is raised at once."""
     futures = [pool.submit(item) for item in items]
-    for done, future in enumerate(as_completed(futures), 1):
-        future.result()
-        progress(done / len(futures))
+    pending = set(futures)
+    while pending:
+        # With a timeout, since `progress` may want to end the wait.
+        done, pending = wait(pending, GLANCE_SECONDS, FIRST_EXCEPTION)
+        for future in done:
+            future.result()
+        progress(1 - len(pending) / len(futures))
     return [future.result() for future in futures]
 
 
