@@ -40,13 +40,17 @@ class Catalogue:
 
     async def expected(self, model: str, version: str, deadline: float) -> Traits:
         """A guess at the version that will answer. Check it with `confirms`."""
-        sha256 = self._last_hash.get((model, version))
-        if traits := self._by_hash.get(sha256 or ""):
-            return traits
+        traits = self._by_hash.get(self._last_hash.get((model, version), ""))
+        return traits or await self.look_up(model, version, deadline)
+
+    async def look_up(self, model: str, version: str, deadline: float) -> Traits:
         request = pb.DescribeRequest(model=model, version=version)
         reply = await self._connections.call("Describe", request, deadline)
+        if len(self._by_hash) >= _MOST_FILES:
+            self._by_hash, self._last_hash = {}, {}
+        traits = self._by_hash[reply.sha256] = _traits_of(reply)
         self._last_hash[model, version] = reply.sha256
-        return self._learn(reply)
+        return traits
 
     async def confirms(
         self, traits: Traits, version: str, reply: pb.PredictResponse, deadline: float
@@ -54,9 +58,8 @@ class Catalogue:
         """Whether the file that gave this reply, when asked for `version`, has these traits."""
         self.note(version, reply)
         if reply.sha256 not in self._by_hash:
-            request = pb.DescribeRequest(model=reply.model, version=reply.version)
             try:
-                self._learn(await self._connections.call("Describe", request, deadline))
+                await self.look_up(reply.model, reply.version, deadline)
             except CallError:
                 return False
         return self._by_hash.get(reply.sha256) == traits
@@ -64,14 +67,9 @@ class Catalogue:
     def note(self, version: str, reply: pb.PredictResponse) -> None:
         self._last_hash[reply.model, version] = reply.sha256
 
-    def forget(self, model: str, version: str) -> None:
-        self._last_hash.pop((model, version), None)
 
-    def _learn(self, reply: pb.DescribeResponse) -> Traits:
-        if len(self._by_hash) >= _MOST_FILES:
-            self._by_hash, self._last_hash = {}, {}
-        manifest = reply.manifest
-        dates = (fold(column.name) for column in manifest.inputs if column.kind == COLUMN_KIND_DATE)
-        is_by_row = reply.HasField("manifest") and not manifest.HasField("forecast")
-        traits = self._by_hash[reply.sha256] = Traits(is_by_row, frozenset(dates))
-        return traits
+def _traits_of(reply: pb.DescribeResponse) -> Traits:
+    manifest = reply.manifest
+    dates = (fold(column.name) for column in manifest.inputs if column.kind == COLUMN_KIND_DATE)
+    is_by_row = reply.HasField("manifest") and not manifest.HasField("forecast")
+    return Traits(is_by_row, frozenset(dates))

@@ -31,10 +31,6 @@ def is_too_large(error: CallError) -> bool:
     return error.code is StatusCode.RESOURCE_EXHAUSTED
 
 
-class _ModelChangedError(Exception):
-    pass
-
-
 class Splitter:
     """For one call. Parts that are over a server's limits are halved until they fit."""
 
@@ -48,23 +44,24 @@ class Splitter:
     async def predict(self, question: Question) -> Answer:
         model, version, table = question.model, question.version, self._table
         for _ in range(_ATTEMPTS):
-            traits = await self._catalogue.expected(model, version, self._deadline)
+            traits = await self._catalogue.look_up(model, version, self._deadline)
             if not traits.is_by_row:
-                # Or a table model that replaces it would never get parts.
-                self._catalogue.forget(model, version)
                 request = write_request(question, table.names, table.columns)
                 return read_reply(await self._connections.call("Predict", request, self._deadline))
             try:
-                return await self._predict_parts(question, traits)
-            except _ModelChangedError:
-                self._catalogue.forget(model, version)
+                if answer := await self._predict_parts(question, traits):
+                    return answer
+            except CallError as error:
+                if error.code is not StatusCode.NOT_FOUND:  # The version may have been retired.
+                    raise
         raise CallError(
             StatusCode.ABORTED,
             f"different files of {model!r} answered the table's parts, {_ATTEMPTS} times over; "
             "give every replica the same files",
         )
 
-    async def _predict_parts(self, question: Question, traits: Traits) -> Answer:
+    async def _predict_parts(self, question: Question, traits: Traits) -> Answer | None:
+        """None if the model changed meanwhile."""
         table, scheduler = self._table, self._connections.scheduler
         self._telling = list(map(traits.telling_dates, table.names, table.columns))
         # The first part chooses the version, and shows what size the server takes.
@@ -72,7 +69,7 @@ class Splitter:
         first = await self._send(question, range(done))
         reply = first[0][1]
         if not await self._catalogue.confirms(traits, question.version, reply, self._deadline):
-            raise _ModelChangedError
+            return None
         size = max(len(rows) for rows, _ in first)
         parts = {0: [read_reply(each) for _, each in first]}
         waiting = (range(at, min(at + size, table.rows)) for at in range(done, table.rows, size))
@@ -89,12 +86,10 @@ class Splitter:
             _use_up(queue)
         if errors:
             # Parts start in order, so this is the error that the whole table's top would give.
-            error = errors[min(errors)]
-            is_gone = isinstance(error, CallError) and error.code is StatusCode.NOT_FOUND
-            raise _ModelChangedError if is_gone else error
+            raise errors[min(errors)]
         answers = [answer for start in sorted(parts) for answer in parts[start]]
         if any(answer.sha256 != reply.sha256 for answer in answers):
-            raise _ModelChangedError
+            return None
         columns = ((name, np.concatenate([a[name] for a in answers])) for name in answers[0])
         return answer_like(reply, columns)
 
@@ -126,7 +121,8 @@ class Splitter:
             if len(rows) < 2 or not is_too_large(error):
                 raise
         half = len(rows) // 2
-        return await self._send(question, rows[:half]) + await self._send(question, rows[half:])
+        first = await self._send(question, rows[:half])
+        return first + await self._send(question._replace(version=first[0][1].version), rows[half:])
 
 
 def _use_up(queue: Iterator[range]) -> None:
