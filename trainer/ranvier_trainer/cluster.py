@@ -59,35 +59,23 @@ def connect(address: str) -> Iterator["Cluster"]:
 
 class Cluster:
     def __init__(self, client: Any) -> None:
-        self._client, self._sent = client, set[str]()
+        self._client = client
+        # By digest, the plugin that holds each array that was sent.
+        self._places: dict[str, str] = {}
         try:
             client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
         except TimeoutError:
             raise RanvierError(
                 "the cluster has no workers; start some with `dask worker`"
             ) from None
-        self._register(_Cleaner(client.id), "cleaner")
+        self._register(_Cleaner(client.id))
 
     def slots(self) -> int:
         return sum(self._client.nthreads().values()) or 1
 
     @contextmanager
     def pool(self, work: Work) -> Iterator[Pool]:
-        arrays: list[str] = []
-
-        def send_if_large(buffer: pickle.PickleBuffer) -> bool:
-            """False tells pickle to leave the buffer out."""
-            if buffer.raw().nbytes < _LARGE_ARRAY:
-                return True
-            digest = hashlib.sha256(buffer.raw()).hexdigest()
-            if digest not in self._sent:
-                self._register(_Parcel(bytes(buffer.raw())), digest)
-                self._sent.add(digest)
-            arrays.append(self._name(digest))
-            return False
-
-        content = cloudpickle.dumps(work, protocol=5, buffer_callback=send_if_large)
-        name = self._register(_Parcel(content, arrays), uuid.uuid4().hex)
+        name = self._send(work)
         # Not the client's own executor, which loses the error of a future that Dask cancels.
         running: set[Any] = set()
 
@@ -114,11 +102,26 @@ class Cluster:
                     self._client.cancel(list(running))
                     self._client.unregister_worker_plugin(name)
 
-    def _name(self, label: str) -> str:
-        return f"{self._client.id}/{label}"
+    def _send(self, work: Work) -> str:
+        """Gives the name of the work's parcel."""
+        arrays: list[str] = []
+        new: dict[str, bytes] = {}
 
-    def _register(self, plugin: Any, label: str) -> str:
-        plugin.name = name = self._name(label)
+        def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes < _LARGE_ARRAY:
+                return True
+            arrays.append(digest := hashlib.sha256(buffer.raw()).hexdigest())
+            if digest not in self._places:
+                new[digest] = bytes(buffer.raw())
+            return False
+
+        content = cloudpickle.dumps(work, protocol=5, buffer_callback=stays_inside)
+        if new:
+            self._places |= dict.fromkeys(new, self._register(_Arrays(new)))
+        return self._register(_Parcel(content, [(self._places[each], each) for each in arrays]))
+
+    def _register(self, plugin: Any) -> str:
+        plugin.name = name = f"{self._client.id}/{uuid.uuid4().hex}"
         try:
             self._client.register_plugin(plugin)
         except ImportError as error:
@@ -129,11 +132,16 @@ class Cluster:
         return name
 
 
-class _Parcel(WorkerPlugin):
-    """An array's bytes, or pickled work with the names of the parcels that hold its arrays."""
+class _Arrays(WorkerPlugin):
+    def __init__(self, by_digest: dict[str, bytes]) -> None:
+        self.by_digest = by_digest
 
-    def __init__(self, content: bytes, arrays: list[str] | None = None) -> None:
-        self.content, self.arrays, self.version = content, arrays or [], __version__
+
+class _Parcel(WorkerPlugin):
+    """Pickled work and, for each of its large arrays, a plugin's name and a digest."""
+
+    def __init__(self, content: bytes, arrays: list[tuple[str, str]]) -> None:
+        self.content, self.arrays, self.version = content, arrays, __version__
         self.work: Work | None = None
 
 
@@ -176,7 +184,7 @@ def run_item(name: str, item: Any) -> Any:
         )
     with _unpacking:
         if parcel.work is None:
-            arrays = [parcels[each].content for each in parcel.arrays]
+            arrays = [parcels[place].by_digest[digest] for place, digest in parcel.arrays]
             parcel.work = pickle.loads(parcel.content, buffers=arrays)
             threadpool_limits(1, "blas")
     return parcel.work(item, check)

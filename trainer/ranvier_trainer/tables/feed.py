@@ -37,6 +37,10 @@ class Feed:
         if self._prepare(inputs[:1]).nbytes * len(inputs) <= _CACHE_BYTES:
             self._cache = in_chunks(self._prepare, inputs)
 
+    def __reduce__(self) -> tuple[type["Feed"], tuple[object, ...]]:
+        """Another machine fills its own cache, which is many times the size of the inputs."""
+        return Feed, (self._network, self.whitening, self._inputs, self.targets, self.weights)
+
     def _prepare(self, raw: Array) -> Array:
         x = self._network.front(raw)
         x = self._network.expansion(x) if self._network.expansion else x
