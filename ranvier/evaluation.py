@@ -12,6 +12,8 @@ from ranvier.report.cases import Cases
 from ranvier.report.overlap import seems_trained_on, trained_rows
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.manifest import plain_values, task_name
+from ranvier_proto.runtime.cells import distinct
+from ranvier_proto.runtime.names import match_columns
 from ranvier_proto.runtime.results import Prepared
 from ranvier_proto.v1.forecast_pb2 import Backtest
 from ranvier_proto.v1.manifest_pb2 import TASK_FORECASTING, Manifest, Score, Scores
@@ -20,6 +22,9 @@ from ranvier_trainer.data.for_model import read_for_model
 from ranvier_trainer.layers.base import Array
 from ranvier_trainer.options.data import ReadOptions
 from ranvier_trainer.scoring import score
+
+# Larger ones overflow when errors are squared and summed.
+_MAX_TARGET = 1e140
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,8 @@ class _Rows(NamedTuple):
     is_training_table: bool
     # A mask of the training table, where this one has grown from it.
     older: Array
+    # Equal numbers for rows that belong together, if training was told of such a column.
+    groups: Array
 
 
 def _read(model: Model, data: Any, reading: ReadOptions) -> _Rows:
@@ -119,7 +126,11 @@ def _read(model: Model, data: Any, reading: ReadOptions) -> _Rows:
         raise RanvierError("no row has a target to compare with; `predict` needs none")
     trained = trained_rows(model.manifest, prepared.input, targets)
     is_same = bool(trained.any() and np.isnan(targets[~trained]).any(axis=1).all())
-    return _Rows(model, prepared, targets, is_same, trained & (not is_same))
+    groups, settings = np.arange(len(targets)), plain_values(model.manifest.provenance.settings)
+    if "group" in settings and (found := match_columns([settings["group"]], table.columns)):
+        codes = distinct(table.columns[found[settings["group"]]]).codes
+        groups = np.where(codes < 0, -1 - groups, codes)
+    return _Rows(model, prepared, targets, is_same, trained & (not is_same), groups)
 
 
 def _score(read: _Rows, older: Array) -> Evaluation:
@@ -128,7 +139,13 @@ def _score(read: _Rows, older: Array) -> Evaluation:
     if not len(rows := np.flatnonzero(~(older | blank))):
         raise RanvierError("one model or the other was trained on every row; give newer rows")
     inputs, targets = read.prepared.input[rows], read.targets[rows]
-    cases = Cases.of_rows(manifest, predictor.run, inputs, targets, rows)
+    cases = Cases.of_rows(manifest, predictor.run, inputs, targets, rows, groups=read.groups[rows])
+    wild = ~np.isfinite(cases.outputs[0]).all(axis=1) | (np.abs(targets) > _MAX_TARGET).any(axis=1)
+    if wild.any():
+        raise RanvierError(
+            f"row {rows[wild.argmax()] + 1} holds a number too large to score; correct it, "
+            "or list it under --missing"
+        )
     scores = score(manifest, dict(zip(predictor.output_names, cases.outputs, strict=True)), targets)
     overlap, caveats = "none found", []
     if read.is_training_table:

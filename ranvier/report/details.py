@@ -26,7 +26,7 @@ MAX_TARGETS = 4
 def details(evaluation: Evaluation) -> Numbers:
     """`Evaluation.as_dict`, and all that can be learned from the cases that were scored."""
     manifest = evaluation.manifest
-    found = evaluation.as_dict() | {"confidence": LEVEL, "targets": [], "drift": []}
+    found: Numbers = evaluation.as_dict() | {"confidence": LEVEL, "targets": [], "drift": []}
     found["training"] = plain_values(manifest.training) | {"scores": plain_values(manifest.scores)}
     settings = plain_values(manifest.provenance.settings)
     flagged = settings.get("contamination", TrainOptions.contamination)

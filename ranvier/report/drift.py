@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from ranvier.report.cases import Cases, Numbers
+from ranvier.report.wording import exact
 from ranvier_proto.v1.column_pb2 import Column
 from ranvier_server.observe.drift import MIN_ROWS, count_column, stability_index
 from ranvier_trainer.layers.base import Array
@@ -65,7 +66,11 @@ def _beyond_chance(seen: list[float], trained: list[float]) -> float:
 
 def _bin_names(column: Column, count: int) -> list[str]:
     if not column.categories:
-        edges = [f"{edge:.6g}" for edge in column.statistics.edges]
+        # With the fewest digits that tell them apart.
+        for digits in range(3, 18):
+            edges = [exact(edge, digits) for edge in column.statistics.edges]
+            if len(set(edges)) == len(edges):
+                break
         return [*(f"≤ {edge}" for edge in edges), f"> {edges[-1]}" if edges else "all"]
     commonest = np.argsort(-np.array(column.statistics.counts), kind="stable")[: count - 1]
     names = [column.categories[at] for at in commonest]

@@ -44,14 +44,18 @@ def _on_scores(numbers: Numbers) -> Iterator[Finding]:
             yield _on_error(score)
         if score.get("low") is None:
             continue
-        if is_main:
+        if is_main and numbers["overlap"] == "none found":
             yield from _beside_training(score, numbers["training"]["scores"])
         elif "aim" in score:
             yield (_on_coverage if score["name"] == "coverage" else _on_flags)(score)
 
 
+def _subject(score: Numbers) -> str:
+    return f"The {metric_name(score['name'])} of {score['target']}"
+
+
 def _on_error(score: Numbers) -> Finding:
-    subject = f"The {metric_name(score['name'])} of {score['target']}"
+    subject = _subject(score)
     gain, least, rival = score.get("gain") or 0, score.get("gain_low"), score["baseline_name"]
     if gain <= 0.01:
         return False, f"{subject} is no better than the baseline's ({rival})"
@@ -63,11 +67,18 @@ def _on_error(score: Numbers) -> Finding:
 
 def _beside_training(score: Numbers, earlier: Numbers) -> Iterator[Finding]:
     for then in earlier["metrics"]:
+        if (then["name"], then["target"]) != (score["name"], score["target"]):
+            continue
         # The earlier score is uncertain too, the more so for having had few rows.
-        allowed = then["value"] * (1 + max(3 / earlier["rows"] ** 0.5, 0.2))
-        if all(then[key] == score[key] for key in ("name", "target")) and score["low"] > allowed:
-            subject = f"The {metric_name(score['name'])} of {score['target']}"
-            yield False, f"{subject} has risen from {number(then['value'])} at training"
+        factor = 1 + max(3 / earlier["rows"] ** 0.5, 0.2)
+        held_out = f"the {number(then['value'])} that was held out in training"
+        if score["low"] > then["value"] * factor:
+            yield False, f"{_subject(score)} is well above {held_out}"
+        elif score["high"] < then["value"] / factor:
+            yield (
+                False,
+                f"{_subject(score)} is well below {held_out}: check that these rows are new",
+            )
 
 
 def _on_coverage(score: Numbers) -> Finding:

@@ -16,6 +16,8 @@ from ranvier_proto.manifest import plain_values
 from ranvier_proto.runtime.results import result_names
 from ranvier_trainer.layers.containers import Chain
 
+_FILTERS = "counted", "exact", "figure", "listed", "metric_name", "number", "percent", "short"
+
 
 def render(found: Numbers, model: Model, data_name: str) -> str:
     templates = jinja2.Environment(
@@ -23,11 +25,9 @@ def render(found: Numbers, model: Model, data_name: str) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_shown,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
-    words = wording.counted, wording.listed, wording.number, wording.percent, wording.metric_name
-    templates.filters |= {each.__name__: each for each in (*words, wording.exact, wording.figure)}
+    templates.filters |= {name: getattr(wording, name) for name in _FILTERS}
     manifest = model.manifest
     with drawing():
         return templates.get_template("page.html").render(

@@ -1,6 +1,7 @@
 """Numbers and names as people read them, on the page and in the terminal."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from ranvier.terminal import printable
@@ -34,7 +35,7 @@ def figure(value: float | None, metric: str) -> str:
 
 def listed(names: Sequence[str], most: int = 5) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    return ", ".join(map(short, names[:most])) + more
 
 
 def exact(cell: str | float | None, digits: int = 7) -> str:
@@ -47,3 +48,12 @@ def exact(cell: str | float | None, digits: int = 7) -> str:
 def visible(text: str) -> str:
     """On one line, with escapes for the characters that would show as nothing or turn the text."""
     return re.sub(r"[\n\ufffe\uffff]", " ", printable(text))
+
+
+def short(text: str, width: int = 60) -> str:
+    """Cut to about so many letters' width. The end stays, since long names often differ there."""
+    text = visible(text)
+    if any(unicodedata.east_asian_width(letter) in "WF" for letter in text):
+        width = width * 3 // 5
+    end = width // 3
+    return text if len(text) <= width else f"{text[: width - end - 1]}…{text[-end:]}"

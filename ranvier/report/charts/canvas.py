@@ -2,7 +2,6 @@
 
 import io
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,6 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ranvier.report.wording import visible
 from ranvier_trainer.layers.base import Array
 
 BLUE, ORANGE, GREY, INK = "#2364c4", "#dd7410", "#98a1ae", "#1d2530"
@@ -45,7 +43,8 @@ _STYLE = {
     "ytick.major.size": 0,
     "xtick.minor.size": 0,
     "ytick.minor.size": 0,
-    "xtick.major.pad": 6,
+    "xtick.major.pad": 8,
+    "xtick.minor.pad": 8,
     "lines.linewidth": 1.8,
 }
 
@@ -69,7 +68,7 @@ def canvas(x: str, y: str, size: tuple[float, float] = HALF) -> Axes:
     """Fixed margins, since a layout engine draws everything twice."""
     width, height = size
     left = 0.85 if y else 0.66
-    box = left / width, 0.52 / height, 1 - (left + 0.28) / width, 1 - 0.72 / height
+    box = left / width, 0.56 / height, 1 - (left + 0.28) / width, 1 - 0.76 / height
     axes = Figure(figsize=size).add_axes(box, xlabel=x, ylabel=y)
     axes.xaxis.set_major_locator(MaxNLocator(int(width) + 2, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -103,20 +102,3 @@ def as_shares(*each_axis: Axis) -> None:
 
 def floats(values: Any) -> Array:
     return np.array(values, float)
-
-
-def short(text: str, width: int) -> str:
-    """Cut to about so many letters' width. The end stays, since long names often differ there."""
-    text = visible(text)
-    if _width(text) <= width:
-        return text
-    keep = next(n for n in range(width - 1, -1, -1) if _width(_cut(text, n)) <= width)
-    return _cut(text, keep)
-
-
-def _cut(text: str, keep: int) -> str:
-    return f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

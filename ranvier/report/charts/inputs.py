@@ -17,8 +17,8 @@ from ranvier.report.charts.canvas import (
     finish,
     floats,
     line,
-    short,
 )
+from ranvier.report.wording import short
 
 
 def responses(inputs: list[Numbers], are_shares: bool) -> list[Chart]:
@@ -42,7 +42,7 @@ def _response(response: Numbers, ends: tuple[float, float], are_shares: bool) ->
             x = np.array(values, "datetime64[D]").astype(float) if kind == "date" else values
             line(axes, x, means, colour, name, marker="o" if len(values) < 8 else "", ms=4)
     if kind == "date":
-        ticks = np.linspace(x[0], x[-1], 7)[1::2].round()
+        ticks = np.linspace(x[0], x[-1], 7)[1::4].round()
         axes.set_xticks(ticks, ticks.astype("datetime64[D]").astype(str))
     elif kind == "number" and len(values) <= 4:
         axes.set_xticks(values)
@@ -91,7 +91,7 @@ def learning(curves: list[Numbers]) -> Chart:
             line(axes, [curve["best_epoch"]], [kept], INK, name, marker="o", ms=5, zorder=3)
     # The first losses can be so large that they would flatten the rest.
     later = [each.get_ydata() for each in axes.lines]
-    tails = np.concatenate([each[len(each) // 6 :] for each in map(floats, later)] or [[0.0]])
+    tails = np.concatenate([each[len(each) // 6 :] for each in map(floats, later)] or [np.zeros(1)])
     if (spread := np.nanmax(tails) - np.nanmin(tails)) > 0:
         top = min(axes.get_ylim()[1], np.nanmax(tails) + 2 * spread)
         axes.set_ylim(np.nanmin(tails) - 0.08 * (top - np.nanmin(tails)), top)

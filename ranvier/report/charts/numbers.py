@@ -85,9 +85,9 @@ def anomaly_scores(histogram: Numbers, threshold: float) -> Chart:
 def forecasts(series: Numbers) -> Chart:
     axes, times = canvas("", "", WHOLE), series["times"]
     horizon = len(series["predicted"][0])
-    # Forecasts of one step each are joined, since a single point makes no line.
-    pieces = [slice(None)] if horizon == 1 else list(range(len(series["origins"])))
     steps = np.array(series["origins"])[:, None] + np.arange(1, horizon + 1)
+    # Forecasts of one step each are joined, since a single point makes no line.
+    pieces = [slice(None)] if horizon == 1 else [slice(at, at + 1) for at in range(len(steps))]
     line(axes, range(len(times)), series["actual"], INK, "actual", lw=1.1, marker=".", ms=3)
     for count, piece in enumerate(pieces):
         x, y = steps[piece].ravel(), floats(series["predicted"])[piece].ravel()
@@ -98,7 +98,7 @@ def forecasts(series: Numbers) -> Chart:
             lower, upper = (floats(series[end])[piece].ravel() for end in ("lower", "upper"))
             axes.fill_between(x, lower, upper, color=BLUE, alpha=0.17, linewidth=0)
     ticks = np.unique((np.arange(1, 12, 2) * len(times) / 12).astype(int))
-    axes.set_xticks(ticks, [times[at] for at in ticks])
+    axes.set_xticks(ticks, [times[at].replace(" ", "\n") for at in ticks])
     axes.margins(x=0.005)
     return finish(axes)
 
