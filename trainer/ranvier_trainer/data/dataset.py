@@ -20,7 +20,6 @@ from ranvier_proto.v1.column_pb2 import (
     Spelling,
 )
 from ranvier_proto.v1.manifest_pb2 import (
-    TASK_FORECASTING,
     Manifest,
 )
 from ranvier_trainer.data.columns import Described, describe_column
@@ -38,7 +37,6 @@ __all__ = [
     "encode_targets",
     "find_named",
     "given_kinds",
-    "is_training_data",
     "needs_float64",
 ]
 
@@ -125,16 +123,6 @@ def data_sha256(inputs: NDArray[Any], targets: NDArray[Any]) -> str:
             part = values[start : start + 4096].astype(np.float64)
             digest.update(np.where(np.isnan(part), np.inf, part + 0).tobytes())
     return digest.hexdigest()
-
-
-def is_training_data(table: Table, manifest: Manifest) -> bool:
-    """Whether a model of rows, not a forecaster, was trained on this very table."""
-    if manifest.task == TASK_FORECASTING:
-        return False
-    targets = encode_targets(table, manifest)
-    rows = ~np.isnan(targets).any(axis=1)
-    inputs = _encode_inputs(table, manifest)
-    return data_sha256(inputs[rows], targets[rows]) == manifest.provenance.data_sha256
 
 
 def _encode_inputs(table: Table, manifest: Manifest) -> NDArray[Any]:

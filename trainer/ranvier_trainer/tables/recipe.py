@@ -23,7 +23,7 @@ class Effort:
 EFFORTS = {
     "fast": Effort(members=1, width=64, ramps=160, epochs=7, min_steps=200, max_steps=2000),
     "default": Effort(members=2, width=64, ramps=400, epochs=16, min_steps=400, max_steps=6000),
-    "best": Effort(members=6, width=96, ramps=500, epochs=32, min_steps=1000, max_steps=20000),
+    "best": Effort(members=6, width=96, ramps=500, epochs=22, min_steps=1000, max_steps=20000),
 }
 # The last pass, over all rows: its length against the first, and how often it shows each new row.
 REFIT_SHARE = 0.3
