@@ -1,14 +1,19 @@
 """A recorder of ONNX nodes, so that a converter reads like the forward pass it mirrors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import singledispatch
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from ranvier_proto.errors import RanvierError
 from ranvier_trainer.layers.base import Array, Layer, Parameter
+
+# Values that lie side by side on the last axis, with their widths.
+Parts: TypeAlias = dict[str, int]
+# Beyond the end of any axis.
+_END = 2**31 - 1
 
 
 @singledispatch
@@ -29,6 +34,7 @@ class Graph:
             if isinstance(part, Layer | Parameter | np.ndarray)
         }
         self._scope = "network"
+        self._parts: dict[str, Parts] = {}
         # What the last layers compute in; an Unscaling in float64 changes it.
         self.output_dtype: Any = np.float32
 
@@ -69,12 +75,31 @@ class Graph:
     def take(self, x: str, indices: Any, axis: int = -1) -> str:
         return self.Gather(x, self.integers(indices), axis=axis)
 
+    def split(self, x: str, *sizes: int) -> list[str]:
+        return self.node("Split", [x, self.integers(sizes)], len(sizes), axis=-1)
+
     def slice(self, x: str, start: int, stop: int | None = None, axis: int = -1) -> str:
-        end = np.iinfo(np.int32).max if stop is None else stop
+        end = _END if stop is None else stop
         return self.Slice(x, self.integers([start]), self.integers([end]), self.integers([axis]))
 
     def join(self, parts: Sequence[str], axis: int = -1) -> str:
         return self.Concat(*parts, axis=axis) if len(parts) > 1 else parts[0]
+
+    def beside(self, parts: Parts) -> str:
+        """Joins on the last axis, and remembers the parts for `columns`."""
+        joined = self.join(list(parts))
+        self._parts[joined] = parts
+        return joined
+
+    def columns(self, x: str, start: int, stop: int) -> Parts:
+        """`x[..., start:stop]`, from the parts that made `x`, which then need never be joined."""
+        pieces = {}
+        for part, size in self._parts.get(x, {x: _END}).items():
+            low, high = max(start, 0), min(stop, size)
+            if low < high:
+                pieces[part if high - low == size else self.slice(part, low, high)] = high - low
+            start, stop = start - size, stop - size
+        return pieces
 
     def clip(self, x: str, low: float | None, high: float | None, dtype: Any = np.float32) -> str:
         limit = float(np.finfo(dtype).max)
@@ -85,3 +110,13 @@ class Graph:
         for node in self.nodes:
             node.input[:] = [name if each == value else each for each in node.input]
             node.output[:] = [name if each == value else each for each in node.output]
+
+
+def needed(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> list[NodeProto]:
+    """The nodes on which these outputs depend."""
+    wanted, kept = set(outputs), []
+    for node in reversed(nodes):
+        if wanted.intersection(node.output):
+            wanted.update(node.input)
+            kept.append(node)
+    return kept[::-1]

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ranvier_exporter.graph import Graph
+from ranvier_exporter.graph import Graph, needed
 from ranvier_exporter.layer_tree import describe, restore
 from ranvier_proto import __version__, checksum
 from ranvier_proto.errors import RanvierError
@@ -34,7 +34,7 @@ def export(network: Network, manifest: Manifest, sample: Array) -> bytes:
         graph.rename(value, name)
     model = helper.make_model(
         helper.make_graph(
-            graph.nodes,
+            needed(graph.nodes, expected),
             "ranvier",
             [_batched("input", sample)],
             [_batched(name, values) for name, values in expected.items()],

@@ -67,8 +67,9 @@ def test_flags_give_exactly_that_stack():
     ]
     assert [layer.weight.value.shape for layer in model.layers[2:4]] == [(7, 4), (4, 1)]
     assert len(model.network.vector()) == model.manifest.training.parameters == 37
-    operators = [node.op_type for node in onnx.load_from_string(model.content).graph.node]
-    assert operators.count("MatMul") == 2 and {"Sub", "Div", "Tanh", "Clip"} <= set(operators)
+    nodes = onnx.load_from_string(model.content).graph.node
+    assert [node.op_type for node in nodes if node.name.startswith("body")].count("MatMul") == 2
+    assert {"Sub", "Div", "Tanh", "Clip"} <= {node.op_type for node in nodes}
     results = model.predict(TABLE)
     assert (results["y_lower"].min(), results["y_upper"].max()) == (48, 53)
 

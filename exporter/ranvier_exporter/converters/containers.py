@@ -22,8 +22,7 @@ def _sum(layer: Sum, graph: Graph, x: str) -> str:
 
 @converter.register
 def _members(layer: Members, graph: Graph, x: str) -> str:
-    total = reduce(graph.Add, [graph.convert(member, x) for member in layer.members])
-    return graph.Div(total, graph.constant(len(layer.members)))
+    return graph.Mean(*(graph.convert(member, x) for member in layer.members))
 
 
 @converter.register
@@ -39,8 +38,13 @@ def _network(network: Network, graph: Graph, x: str) -> dict[str, str]:
     centre = graph.convert(network.body, expanded)
     if network.shortcut:
         centre = graph.Add(centre, graph.convert(network.shortcut, features))
-    scaled = {network.output: centre}
-    if network.interval:
-        below, above = graph.convert(network.interval, features, centre)
-        scaled |= {"lower": graph.Sub(centre, below), "upper": graph.Add(centre, above)}
-    return {name: graph.convert(network.back, value) for name, value in scaled.items()}
+    if not network.interval:
+        return {network.output: graph.convert(network.back, centre)}
+    reach = graph.convert(network.interval, features, centre)
+    if isinstance(reach, str):
+        # One pass finishes all three, and onnxruntime is slow on a last axis of length 1.
+        ends = graph.split(graph.convert(network.back, reach), 1, 1, 1)
+    else:
+        scaled = centre, graph.Sub(centre, reach[0]), graph.Add(centre, reach[1])
+        ends = [graph.convert(network.back, each) for each in scaled]
+    return dict(zip((network.output, "lower", "upper"), ends, strict=True))

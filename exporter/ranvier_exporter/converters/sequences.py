@@ -1,5 +1,8 @@
 """Converters for the layers that read steps of time."""
 
+import numpy as np
+from onnx import numpy_helper
+
 from ranvier_exporter.converters.dense import activate
 from ranvier_exporter.graph import Graph, converter
 from ranvier_trainer.layers.convolution import Convolution
@@ -16,15 +19,16 @@ def _recurrent(layer: Recurrent, graph: Graph, x: str, operator: str, states: in
     # tract needs the starting states spelled out, and OpenVINO needs time on the first axis.
     batch = graph.slice(graph.Shape(x), 0, 1, axis=0)
     zeros = graph.ConstantOfShape(
-        graph.join([graph.integers([1]), batch, graph.integers([layer.neurons])], axis=0)
+        graph.join([graph.integers([1]), batch, graph.integers([layer.neurons])], axis=0),
+        value=numpy_helper.from_array(np.zeros(1, np.float32)),  # tract's default is float64.
     )
     inputs = [graph.Transpose(x, perm=[1, 0, 2]), *(graph.Unsqueeze(w, first) for w in weights)]
-    every, last = graph.node(
-        operator, [*inputs, "", *[zeros] * states], 2, hidden_size=layer.neurons
-    )
+    # tract can mistake the axes of the operator's second output, the last state, so it is not used.
+    (every,) = graph.node(operator, [*inputs, "", *[zeros] * states], 1, hidden_size=layer.neurons)
+    every = graph.Squeeze(every, graph.integers([1]))
     if layer.sequences:
-        return graph.Transpose(graph.Squeeze(every, graph.integers([1])), perm=[1, 0, 2])
-    return graph.Squeeze(last, first)
+        return graph.Transpose(every, perm=[1, 0, 2])
+    return graph.take(every, -1, axis=0)
 
 
 @converter.register
