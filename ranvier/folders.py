@@ -27,7 +27,7 @@ _QUEUED = 32
 
 def parquet_files(folder: Path, note: Callable[[str], None]) -> list[Path]:
     """At any depth, relative to the folder, and with part-9 before part-10."""
-    found, others = [], []
+    found, others = list[Path](), list[Path]()
     for path in _files_in(folder):
         with naming_errors(str(path)):
             is_parquet = path.suffix.lower() == ".parquet" or _begins_as_parquet(path)

@@ -81,4 +81,5 @@ def _study_path(study: Destination, out: Destination) -> Path | None:
     if out is not None and Path(study).resolve() == Path(out).resolve():
         raise RanvierError("the model would overwrite the study; name another file")
     check_study(Path(study))
+    check_destination(study, None)
     return Path(study)

@@ -108,6 +108,8 @@ def _matches(text: pa.Array, pattern: str) -> pa.Array:
 def _to_arrow(cells: Any) -> pa.Array:
     if isinstance(cells, pa.Array):
         return cells
+    if isinstance(cells, pa.ChunkedArray):
+        return cells.combine_chunks()
     if isinstance(cells, list):  # From JSON, where one column's type may change from row to row.
         return pa.array(
             [c if c is None or isinstance(c, str) else json.dumps(c) for c in cells], pa.string()

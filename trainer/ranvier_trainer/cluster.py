@@ -25,6 +25,7 @@ with from_extra("cluster", "--cluster"):
     import cloudpickle
     import distributed
     from distributed import KilledWorker, SchedulerPlugin, WorkerPlugin
+    from distributed.comm.core import CommClosedError
 
 _WAIT_FOR_WORKERS_SECONDS = 60
 # Arrays of this many bytes travel apart from the work, so that later work can use them again.
@@ -50,7 +51,7 @@ def connect(address: str) -> Iterator["Cluster"]:
             "one job ended every worker that tried it; the workers may need more memory"
         ) from error
     except (CancelledError, OSError) as error:
-        if client.status == "running" and not isinstance(error, distributed.comm.CommClosedError):
+        if client.status == "running" and not isinstance(error, CommClosedError):
             raise
         raise RanvierError(f"lost the Dask scheduler at {address!r}") from error
     finally:

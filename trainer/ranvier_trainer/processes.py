@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import cloudpickle
 import loky
 
 from ranvier_proto.errors import RanvierError
@@ -26,8 +27,10 @@ def process_pool(work: Work, count: int) -> Iterator[Pool]:
         with thread_pool(work, 1) as pool:
             yield pool
         return
+    # As bytes, or each start would wait for the last one's imports.
+    packed = cloudpickle.dumps(work)
     executor = loky.ProcessPoolExecutor(
-        count, initializer=_settle_in, initargs=(work, os.getpid()), env=_ONE_THREAD
+        count, initializer=_settle_in, initargs=(packed, os.getpid()), env=_ONE_THREAD
     )
     try:
         yield Pool(lambda item: executor.submit(_run_item, item), lambda: count)
@@ -39,9 +42,8 @@ def process_pool(work: Work, count: int) -> Iterator[Pool]:
         executor.shutdown(kill_workers=True)
 
 
-def _settle_in(work: Work, parent: int) -> None:
+def _settle_in(packed: bytes, parent: int) -> None:
     global _work
-    _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
 
     def end_with_parent() -> None:
@@ -50,6 +52,7 @@ def _settle_in(work: Work, parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    _work = cloudpickle.loads(packed)
 
 
 def _run_item(item: Any) -> Any:

@@ -22,6 +22,9 @@ from ranvier_trainer.tuning.validation import Attempt, Outcome, Settings, Valida
 from ranvier_trainer.workers import GLANCE_SECONDS, Pool
 
 _RANDOM_TRIALS = 8
+# The best effort nearly always gains, at several times the cost. So Optuna searches without it,
+# and now and then the leading settings are tried with it.
+_FIRST_PROMOTION, _PROMOTION_EVERY = 4, 20
 
 
 class Search:
@@ -31,7 +34,7 @@ class Search:
         self.default = self._leader = Trial(0, {})
         self.trials = [self.default]
         # Those that Optuna has not heard back from, oldest first.
-        self._open: deque[tuple[Trial, optuna.Trial]] = deque()
+        self._open: deque[tuple[Trial, optuna.Trial | None]] = deque()
         sampler = optuna.samplers.TPESampler(
             seed=validation.options.seed % 2**32, n_startup_trials=_RANDOM_TRIALS
         )
@@ -81,8 +84,14 @@ class Search:
     def _propose(self) -> bool:
         if len(self.trials) > self._options.trials:
             return False
-        asked = self._optuna.ask(self.space.ranges)
-        trial = Trial(len(self.trials), self.space.settings(asked.params), self._leader)
+        number, asked = len(self.trials), None
+        settings = self._leader.settings | {"effort": "best"}
+        is_due = number % _PROMOTION_EVERY == _FIRST_PROMOTION or number == self._options.trials
+        is_new = all(settings != trial.settings for trial in self.trials)
+        if not (self.space.may_raise_effort and is_due and is_new):
+            asked = self._optuna.ask(self.space.ranges)
+            settings = self.space.settings(asked.params)
+        trial = Trial(number, settings, self._leader)
         self.trials.append(trial)
         self._open.append((trial, asked))
         return True
@@ -96,7 +105,9 @@ class Search:
             if trial.state != "running":
                 ended(trial)
 
-    def _tell(self, trial: Trial, asked: optuna.Trial) -> None:
+    def _tell(self, trial: Trial, asked: optuna.Trial | None) -> None:
+        if asked is None:
+            return
         if trial.state == "complete":
             self._optuna.tell(asked, trial.excess(self.default))
             self._leader = trial if trial.excess(self._leader) < 0 else self._leader

@@ -13,11 +13,16 @@ from ranvier_trainer.tuning.tables import TableValidation
 from ranvier_trainer.tuning.validation import Settings, Validation
 
 _RATES = {"shampoo": (0.008, 0.12), "adamw": (0.002, 0.04), "sgd": (0.003, 0.1)}
-# Tried first, so that a short search has seen a larger network and a more careful one.
-_OPENINGS: list[Settings] = [
-    {"width": 128, "depth": 3, "batch_size": 128, "weight_decay": 0.2, "dropout": 0},
+# Tried first, so that even a short search has seen a small, a careful and a large network.
+_TABLE_OPENINGS: list[Settings] = [
+    {"width": 32, "depth": 1, "batch_size": 256, "weight_decay": 0.4},
     {"width": 64, "depth": 2, "batch_size": 128, "weight_decay": 0.8, "dropout": 0.15},
-    {"width": 32, "depth": 1, "batch_size": 256, "weight_decay": 0.4, "dropout": 0},
+    {"width": 128, "depth": 3, "batch_size": 128, "weight_decay": 0.4},
+]
+_SERIES_OPENINGS: list[Settings] = [
+    {"width": 16, "depth": 1, "weight_decay": 0.7, "lags": 2},
+    {"width": 32, "depth": 2, "weight_decay": 0.7, "cell": "convolution"},
+    {"width": 16, "depth": 1, "weight_decay": 0.7, "inputs": 1},
 ]
 
 
@@ -34,10 +39,10 @@ class Space:
             ranges["batch_size"] = Whole(64, 256 if validation.rows < 50_000 else 1024, log=True)
             self._optional = max(len(validation.optional) - 1, 0)
         elif isinstance(validation, SeriesValidation):
-            ranges |= {"width": Whole(16, 128, log=True), "depth": Whole(1, 2)}
+            ranges |= {"width": Whole(8, 64, log=True), "depth": Whole(1, 2)}
             if not options.activation:
                 ranges["cell"] = CategoricalDistribution(CELLS)
-            if (times := min(validation.steps // (3 * self._forecast.lags), 4)) > 1:
+            if (times := min(validation.steps // (2 * self._forecast.lags), 4)) > 1:
                 ranges["lags"] = Whole(1, times)
             self._optional = len(validation.optional)
         if self._optional:
@@ -55,14 +60,15 @@ class Space:
             fixed |= {"width", "depth", "cell"}
         if options.layers:
             fixed.add("dropout")
+        self.may_raise_effort = not (plain or self._forecast.horizon or "effort" in fixed)
         self.ranges = {name: each for name, each in ranges.items() if name not in fixed}
 
     def openings(self) -> list[dict[str, Any]]:
-        usual: dict[str, Any] = {"inputs": 0, "lags": 1, "cell": CELLS[0]}
+        usual: dict[str, Any] = {"dropout": 0, "inputs": 0, "lags": 1, "cell": CELLS[0]}
         if isinstance(rates := self.ranges.get("learning_rate"), Real):
             usual["learning_rate"] = (rates.low * rates.high) ** 0.5
-        series = {"depth": 1} if self._forecast.horizon else {}
-        openings = (usual | opening | series for opening in _OPENINGS)
+        kind = _SERIES_OPENINGS if self._forecast.horizon else _TABLE_OPENINGS
+        openings = (usual | opening for opening in kind)
         return [{name: each[name] for name in each if name in self.ranges} for each in openings]
 
     def settings(self, drawn: dict[str, Any]) -> Settings:

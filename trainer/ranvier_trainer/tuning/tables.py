@@ -85,7 +85,7 @@ class TableValidation(Validation):
 
 def _part(data: Dataset, rows: Array, dropped: Iterable[str]) -> Dataset:
     manifest, dropped = copy.deepcopy(data.manifest), set(dropped)
-    kept = [slot.column.name not in dropped for slot in slots(manifest.inputs)]
+    kept = np.array([slot.column.name not in dropped for slot in slots(manifest.inputs)])
     del manifest.inputs[:]
     manifest.inputs.extend(each for each in data.manifest.inputs if each.name not in dropped)
     return Dataset(

@@ -20,7 +20,7 @@ from ranvier_trainer.tuning.study import Study
 from ranvier_trainer.tuning.tables import TableValidation
 from ranvier_trainer.tuning.trials import Trial
 from ranvier_trainer.tuning.validation import Settings, Validation, with_settings
-from ranvier_trainer.workers import pool_for
+from ranvier_trainer.workers import pool_for, worker_count
 
 # The search ends when this many times the leader's expected training time is left.
 _TIME_MARGIN = 2
@@ -60,6 +60,9 @@ class Tuner:
         except _OutOfTimeError:
             self._note("the budget ended before that model was trained, so this is the default")
             return default, given
+        except RanvierError as error:
+            self._note(f"on all the rows that trial failed ({error}), so this is the default")
+            return default, given
         usual, own = (each.manifest.scores.metrics[0] for each in (default, trained))
         self._note(
             f"on the held-out rows, which chose nothing, its {own.name} for {own.target} is "
@@ -94,7 +97,9 @@ class Tuner:
             return self._seconds_left() > _TIME_MARGIN * self._seconds_for(leader)
 
         if go_on():
-            with pool_for(self._validation, self._job.options.threads, process_pool) as pool:
+            usable = min(self._tuning.parallel, self._tuning.trials) * self._validation.folds
+            cores = min(worker_count(self._job.options.threads), usable)
+            with pool_for(self._validation, cores, process_pool) as pool:
                 search.run(pool, go_on, ended)
         if counts := Counter(each.state for each in search.trials[1:] if each.state != "running"):
             states = ", ".join(f"{count:,} {state}" for state, count in sorted(counts.items()))

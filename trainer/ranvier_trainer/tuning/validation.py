@@ -80,7 +80,8 @@ class Validation(ABC):
     def fingerprint(self) -> str:
         """The same only for the same data, options, folds and release."""
         options = dataclasses.replace(self.options, threads=None, cluster=None).changed()
-        digest = hashlib.sha256(repr((__version__, self.folds, options)).encode())
+        data = self.manifest.provenance.data_sha256
+        digest = hashlib.sha256(repr((__version__, data, self.folds, options)).encode())
         for column in *self.manifest.inputs, *self.manifest.targets:
             digest.update(repr((column.name, column.kind, list(column.categories))).encode())
         for values in self.contents():
@@ -90,8 +91,8 @@ class Validation(ABC):
 
 
 def with_settings(options: TrainOptions, settings: Settings) -> TrainOptions:
-    dropped = [*options.drop, *settings.get("drop", ())]
-    return dataclasses.replace(options, **settings | {"drop": dropped})
+    changes: Settings = {**settings, "drop": [*options.drop, *settings.get("drop", ())]}
+    return dataclasses.replace(options, **changes)
 
 
 def sensitivity_of(
