@@ -38,3 +38,16 @@ bench-tables: setup
 
 bench-serving: setup
 	$(BIN)/python benchmarks/serving.py $(ARGS)
+
+.PHONY: bench-series bench-steps
+
+.envs/torch/installed: requirements/torch.txt
+	$(PYTHON) -m venv .envs/torch
+	.envs/torch/bin/pip install --quiet -r requirements/torch.txt
+	touch $@
+
+bench-series: setup .envs/torch/installed
+	$(BIN)/python benchmarks/series.py $(ARGS)
+
+bench-steps: setup .envs/torch/installed
+	$(BIN)/python benchmarks/steps.py
