@@ -206,3 +206,68 @@ def test_threads_do_not_change_the_file():
 def test_a_mistaken_option_is_explained(options, message):
     with pytest.raises(RanvierError, match=message):
         train(weekly(100), **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"class_weight": "balanced"},
+        {"contamination": 0.1},
+        {"feedback": True},
+        {"group": "y"},
+        {"threshold": 0.3},
+        {"weight": "y"},
+    ],
+)
+def test_an_option_for_tables_is_refused_by_name(options):
+    (name,) = options
+    with pytest.raises(RanvierError, match=f"--{name.replace('_', '-')} does not apply"):
+        train(weekly(100), **options)
+
+
+def test_a_long_table_is_recognised_by_its_labels():
+    table = shops([1, 2, 3], [90, 90, 60])
+    weather = np.random.default_rng(0).choice(["wet", "dry"], 240)
+    table |= {"town": np.where(table["shop"] == "s1", "Ely", "Rye"), "weather": weather}
+    model = train(rows(table, np.random.default_rng(0).permutation(240)), epochs=1)
+    assert list(model.manifest.forecast.series) == ["shop", "town"]
+    assert said(model, "the times repeat")
+
+
+@pytest.mark.parametrize("labels", [(1, 2), ("06:00", "18:00")])
+def test_numbers_or_clocks_that_might_name_series_are_only_suggested(labels):
+    table = shops([1, 2], [90, 90]) | {"shop": np.repeat(labels, 90)}
+    with pytest.raises(RanvierError, match=r"'date' repeats.*add --series shop.*--time twice"):
+        train(table)
+
+
+def test_a_label_that_comes_and_goes_does_not_excuse_repeated_times():
+    table = joined(weekly(90), rows(weekly(90), slice(None, None, 3)))
+    labels = np.random.default_rng(0).integers(0, 3, 90)
+    table["weather"] = np.array(["wet", "dry", "snow"])[np.r_[labels, (labels[::3] + 1) % 3]]
+    with pytest.raises(RanvierError, match="column 'date' repeats 2021-01-04, in rows 1 and 91"):
+        train(table)
+
+
+def test_a_shifted_level_is_not_pulled_back_to_the_old_one():
+    table = {"date": days(1000), "y": np.random.default_rng(0).normal(20, 1, 1000)}
+    result = train(table).predict(table | {"y": table["y"] + 30})
+    np.testing.assert_allclose(result["y"], 50, atol=1.5)
+
+
+def test_the_interval_widens_when_even_noise_turns_wild():
+    model = train(weekly(600, noise=1))
+    calm, wild = (model.predict(weekly(100, noise, seed=1)) for noise in (1, 5))
+    assert ((wild["y_upper"] - wild["y_lower"]) > 2.5 * (calm["y_upper"] - calm["y_lower"])).all()
+
+
+def test_short_random_walks_stay_near_the_last_value_and_inside_their_intervals():
+    errors, covered = [], []
+    for values in 100 + np.random.default_rng(0).normal(size=(12, 240)).cumsum(axis=1):
+        table = {"date": np.arange(240), "y": values}
+        model = train(rows(table, slice(40)), horizon=4, lags=8)
+        (entry,) = model.evaluate(table, details=False)["backtest"]["targets"]
+        errors.append(entry["model"]["mae"] / entry["naive"][0]["mae"])
+        covered.append(entry["coverage"])
+    assert np.mean(errors) < 1.15
+    assert np.mean(covered) > 0.82

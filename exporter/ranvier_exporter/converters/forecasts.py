@@ -62,6 +62,8 @@ def _linear_path(
     path: LinearPath, graph: Graph, x: str, window: WindowNormalisation, normalised: Normalised[str]
 ) -> str:
     own, level, spread, unit = normalised
+    height = graph.Max(graph.Div(level, unit), graph.weight(path.lowest))
+    level = graph.Mul(graph.Min(height, graph.weight(path.highest)), unit)
     if window.ahead:
         effects = graph.MatMul(graph.take(x, window.ahead), graph.weight(path.effects))
         effects = graph.Mul(_swap(graph, effects), unit)

@@ -13,11 +13,12 @@ from ranvier_proto.v1.forecast_pb2 import Forecast
 from ranvier_trainer.data.dataset import find_named
 from ranvier_trainer.data.table import Table
 from ranvier_trainer.forecasting import cadence
+from ranvier_trainer.forecasting.keys import find_series
 from ranvier_trainer.options.training import TrainOptions
 
 
 def plan_axis(
-    table: Table, options: TrainOptions, target: str, like: Forecast | None
+    table: Table, options: TrainOptions, targets: list[str], like: Forecast | None
 ) -> tuple[Forecast, list[str]]:
     """Everything but the backtest, and the calendar inputs that suit it."""
     forecast, rows = Forecast(), table.rows
@@ -41,14 +42,14 @@ def plan_axis(
     if forecast.gaps not in FILLS:
         raise RanvierError(f"unknown --gaps {forecast.gaps!r}; {suggest(forecast.gaps, FILLS)}")
     if not like:
-        _set_frequency(forecast, table, rows)
+        _set_frequency(forecast, table, targets, options)
     line = Timeline(forecast, table.columns, rows, table.spelling, 0)
     lengths = line.ticks[line.last] - line.ticks[line.first] + 1
     if not forecast.season:
         longest = int(lengths.argmax())
         # The early part only, since the rest is for testing.
         early = line.rows[line.first[longest] : line.last[longest] + 1][: int(0.7 * lengths.max())]
-        values = parse_numbers(table.columns[target], target, table.spelling)[early]
+        values = parse_numbers(table.columns[targets[0]], targets[0], table.spelling)[early]
         forecast.season = cadence.calendar_season(forecast.frequency) or cadence.found_season(
             values
         )
@@ -72,7 +73,9 @@ def plan_axis(
     return forecast, cadence.calendar_for(forecast.frequency, int(np.ptp(line.ticks)) + 1)
 
 
-def _set_frequency(forecast: Forecast, table: Table, rows: int) -> None:
+def _set_frequency(
+    forecast: Forecast, table: Table, targets: list[str], options: TrainOptions
+) -> None:
     names = forecast.time
     if not names:
         forecast.frequency.unit, forecast.frequency.step = "row", 1
@@ -86,7 +89,12 @@ def _set_frequency(forecast: Forecast, table: Table, rows: int) -> None:
             names.reverse()
             numeric.reverse()
     times = _read_times(table, list(names), numeric == [True])
-    series, _ = number_series(table.columns, forecast.series, rows)
+    if not forecast.series:
+        dropped = [find_named(name, table) for name in options.drop]
+        taken = [*targets, *names, *forecast.known, *dropped]
+        moments = times.local if times.offsets is None else times.local - times.offsets
+        forecast.series[:] = find_series(table, names, moments, taken, options)
+    series, _ = number_series(table.columns, forecast.series, table.rows)
     forecast.frequency.CopyFrom(cadence.infer_frequency(times, series, names[0]))
     forecast.frequency.whole_hours = numeric[1:] == [True] and not forecast.frequency.step % 3.6e9
 

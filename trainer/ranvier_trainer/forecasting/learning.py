@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ranvier_proto.v1.manifest_pb2 import LearningCurve
+from ranvier_trainer.forecasting.evidence import credence
 from ranvier_trainer.forecasting.examples import Windows
 from ranvier_trainer.forecasting.grid import Span, thin
 from ranvier_trainer.forecasting.linear import LinearFit
@@ -23,7 +24,9 @@ from ranvier_trainer.optimizers.problem import Examples, Plan
 from ranvier_trainer.workers import Progress
 
 _VALIDATION_WINDOWS = 2048
-_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
+_SHARES = (0.05, 0.25, 0.5, 0.75, 1.0)
+# The odds on the least share, and what they gain with only one forecast to judge by.
+_DOUBT, _DOUBT_IF_FEW = 3, 100
 # Learning the latest steps takes this share of the first run, at half its rate.
 _REFIT_SHARE = 0.3
 
@@ -129,7 +132,10 @@ class Learner:
         for x, y, weight in checks.in_order():
             output, counted = correction(x), 1 if weight is None else weight
             totals += [(self._loss(share * output, y)[0] * counted).sum() for share in _SHARES]
-        return _SHARES[int(totals.argmin())]
+        # Every rival is judged on the same outcomes, so overlapping forecasts each add something.
+        forecasts = len(checks) / np.sqrt(self._windows.grid.layout.horizon)
+        odds = np.r_[_DOUBT + _DOUBT_IF_FEW / forecasts, np.ones(len(_SHARES) - 1)]
+        return float(credence(totals, forecasts, odds) @ _SHARES)
 
 
 def _fresh(template: Layer, sample: Array, rng: Generator) -> Layer:

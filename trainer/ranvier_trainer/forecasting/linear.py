@@ -37,10 +37,12 @@ class LinearFit:
         self._window, self._path, self._prior = model.window, model.linear, prior
         self._windows, self._span, self._robust = windows, span, robust
         self._origins = windows.grid.origins(span)
+        self._forecasts = len(self._origins) / self._window.horizon
         self._targets = range(len(self._window.targets))
 
     def run(self) -> None:
         path, prior = self._path, self._prior
+        path.measure_levels(self._window, self._windows.features(thin(self._origins, 1024)))
         path.weight.value[:] = prior.weight.value if prior else 0
         path.effects.value[:] = prior.effects.value if prior else 0
         if self._window.ahead:
@@ -57,7 +59,7 @@ class LinearFit:
         return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _ridge(self, rows: Rows) -> Ridge:
-        return Ridge(rows, self._window.horizon, self._robust)
+        return Ridge(rows, self._window.horizon, self._forecasts, self._robust)
 
     def _fit_weights(self, final: bool) -> None:
         """Several targets first share one autoregression, and then each may depart from it."""
@@ -84,7 +86,11 @@ class LinearFit:
 
     def _regress(self, rows: Rows, start: Array, prior: Array | None, others: bool) -> Array:
         path, season = self._path, self._windows.grid.layout.forecast.season
-        priors = classical_weights(rows, path.own_lags, season) if prior is None else [prior]
+        priors = (
+            [prior]
+            if prior is not None
+            else classical_weights(rows, path.own_lags, season, self._forecasts)
+        )
 
         def recipe(positions: Sequence[int]) -> tuple[Array, Array]:
             anchor, own, other, drift, level = positions

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ranvier_trainer.forecasting.evidence import clearly_positive, credence
 from ranvier_trainer.layers.base import Array
 
 # A position for each dial -> each regressor's penalty, as a share of its own energy, and the
@@ -18,6 +19,8 @@ _STRETCHES = 4
 _SCORED_VALUES = 100_000
 _REWEIGHTINGS = 3
 _MAX_BLENDED = 12
+# On the plainest setting against all others, since the best of many tries flatters itself.
+_PLAIN_ODDS = 4.0
 
 
 class Dial(NamedTuple):
@@ -39,27 +42,31 @@ class Rows(NamedTuple):
 
 
 class Ridge:
-    """If `robust`, rows are reweighted so as to lower the absolute error, not the squared."""
+    """If `robust`, rows are reweighted so as to lower the absolute error, not the squared.
 
-    def __init__(self, rows: Rows, horizon: int, robust: bool) -> None:
+    `forecasts` is how many independent ones the rows amount to.
+    """
+
+    def __init__(self, rows: Rows, horizon: int, forecasts: float, robust: bool) -> None:
         self._x, self._y, self._ticks = np.ascontiguousarray(rows.x), rows.y, rows.ticks
         self._counted = rows.counted.astype(np.float32)
         self._horizon, self._robust = horizon, robust
+        self._scored = forecasts * (1 - _FOLD_EDGES[0])
 
     def fit(self, recipe: Recipe, dials: Sequence[Dial], start: Array) -> Array:
         """The weights. `start` is a first guess at them, or zeros.
 
-        Where the rows are too few to tell settings apart, the likely ones are averaged.
+        Where the rows are too few to tell settings apart, the likely ones are averaged, with the
+        benefit of the doubt for the plainest: every dial at 0.
         """
         if not start.any():
             start = self._solve([(1.0, *recipe([dial.start for dial in dials]))], start)
         errors = self._search(recipe, dials, start)
         ranked = sorted(errors, key=errors.__getitem__)[:_MAX_BLENDED]
-        ratios = np.array([errors[each] + 1e-30 for each in ranked]) / (errors[ranked[0]] + 1e-30)
-        # The likelihood of each, from forecasts that do not overlap.
-        independent = len(np.unique(self._ticks // self._horizon)) * (1 - _FOLD_EDGES[0])
-        odds = ratios**-independent
-        likely = [(odd, each) for odd, each in zip(odds, ranked, strict=True) if odd > 0.05]
+        odds = np.r_[_PLAIN_ODDS, np.full(len(ranked), 1 / len(ranked))]
+        ranked.insert(0, (0,) * len(dials))
+        shares = credence(np.array([errors[each] for each in ranked]), self._scored, odds)
+        likely = [(shares[at], ranked[at]) for at in (-shares).argsort() if shares[at] > 0.01]
         total = sum(odd for odd, _ in likely)
         return self._solve([(odd / total, *recipe(each)) for odd, each in likely], start)
 
@@ -102,17 +109,19 @@ class Ridge:
                 tried[positions] = np.concatenate([self._errors(*fit) for fit in fits])
             return tried[positions]
 
-        best = tuple(dial.start for dial in dials)
+        best, plainest = tuple(dial.start for dial in dials), (0,) * len(dials)
+        # Stretches that are shorter than a horizon repeat each other's evidence.
+        bar = 2.5 * np.sqrt(max(len(errors(plainest)) / self._scored, 1))
         for at, dial in [*enumerate(dials)] * 2:
             options = [(*best[:at], each, *best[at + 1 :]) for each in range(dial.positions)]
             best = min(options, key=lambda each: errors(each).sum())
-            if dial.cautious and not clearly_positive(errors(options[0]) - errors(best)):
+            if dial.cautious and not clearly_positive(errors(options[0]) - errors(best), bar):
                 best = options[0]
         fixed = [at for at, dial in enumerate(dials) if dial.cautious]
         return {
             positions: float(each.sum())
             for positions, each in tried.items()
-            if all(positions[at] == best[at] for at in fixed)
+            if positions == plainest or all(positions[at] == best[at] for at in fixed)
         }
 
     def _folds(self, x: Array, y: Array) -> list[tuple[Array, Array, slice]]:
@@ -133,11 +142,6 @@ class Ridge:
         errors = (self._x[rows] @ weights.astype(np.float32) - self._y[rows]) * self._counted[rows]
         losses = (np.abs(errors) if self._robust else errors * errors).sum(axis=1)
         return np.bincount(np.arange(len(losses)) * _STRETCHES // len(losses), losses)
-
-
-def clearly_positive(gains: Array, errors: float = 2.5) -> bool:
-    """Whether the mean of independent gains lies so many standard errors above zero."""
-    return len(gains) > 1 and bool(gains.mean() > errors * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _penalised(gram: Array, cross: Array, penalties: Array, prior: Array) -> Array:

@@ -34,7 +34,7 @@ def assign_roles(table: Table, job: Job, calendar: bool) -> Manifest:
     targets = list(dict.fromkeys(find_named(name, table) for name in named))
     if not targets:
         raise RanvierError("a forecaster needs --target: the column to predict")
-    forecast, parts = plan_axis(table, options, targets[0], like.forecast if like else None)
+    forecast, parts = plan_axis(table, options, targets, like.forecast if like else None)
     manifest = Manifest(task=TASK_FORECASTING, forecast=forecast, spelling=table.spelling)
     roles = _given_roles(table, job, manifest, targets)
     if like:
@@ -108,12 +108,15 @@ def report_roles(manifest: Manifest, grid: Grid, job: Job) -> None:
         )
     else:
         job.note(f"time: the rows are taken in order{season}")
+    if forecast.series and not (job.options.series or job.like):
+        job.note("the times repeat, so the table is read as several series (--series names them)")
     targets = [column.name for column in manifest.targets]
     past = [layout.slots[at].name for at in layout.past if at not in layout.targets]
+    ahead = f"{forecast.horizon} step{'s' * (forecast.horizon > 1)}"
     cycles = dict.fromkeys(part.partition("_")[0] for part in layout.calendar_parts)
     for role, names in (
         (f"series ({len(grid.lengths):,})", forecast.series),
-        (f"forecast {forecast.horizon} steps ahead from the last {forecast.lags}", targets),
+        (f"forecast {ahead} ahead from the last {forecast.lags}", targets),
         ("past inputs", past),
         ("known ahead", forecast.known),
         ("calendar inputs", [f"time of {cycle}" for cycle in cycles]),

@@ -8,7 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from ranvier_trainer.forecasting.ridge import Rows, clearly_positive
+from ranvier_trainer.forecasting.evidence import credence
+from ranvier_trainer.forecasting.ridge import Rows
 from ranvier_trainer.layers.base import Array
 
 # Variances beside that of the noise: of the level's steps, of a slope that lasts the window, and of
@@ -20,13 +21,15 @@ _SEASON = (None, 0.01, 0.3, 3)
 _VAGUE = 1e4
 _MAX_LAGS = 400
 _SCORED_VALUES = 20_000
-_STRETCHES = 12
+# On a drift, which is fitted to the very rows that judge it.
+_DRIFT_ODDS = 0.3
 
 
-def classical_weights(rows: Rows, lags: int, season: int) -> list[Array]:
+def classical_weights(rows: Rows, lags: int, season: int, forecasts: float) -> list[Array]:
     """Weights on the regressors of `LinearPath`, the most promising first.
 
-    `lags` of the regressors are the target's own.
+    The first is an average of all, by their errors in so many independent `forecasts`. `lags` of
+    the regressors are the target's own.
     """
     stride = rows.y.size // _SCORED_VALUES + 1
     x, y, counted = rows.x[::stride], rows.y[::stride], rows.counted[::stride]
@@ -34,10 +37,6 @@ def classical_weights(rows: Rows, lags: int, season: int) -> list[Array]:
 
     def padded(weights: Array) -> Array:
         return np.pad(weights, [(lags - len(weights), x.shape[1] - lags), (0, 0)]).astype(x.dtype)
-
-    def judged(weights: Array) -> tuple[Array, Array]:
-        errors = (np.abs(y - x @ weights) * counted).sum(axis=1)
-        return np.bincount(np.arange(len(x)) * min(len(x), _STRETCHES) // len(x), errors), weights
 
     def with_drift(weights: Array) -> Array:
         """For a trend that outlasts the window: each step's median error, in units."""
@@ -49,13 +48,12 @@ def classical_weights(rows: Rows, lags: int, season: int) -> list[Array]:
         drifting[unit] *= counted.any(0)
         return drifting
 
-    smoothers = [padded(each) for each in _smoothers(min(lags, _MAX_LAGS), horizon, season)]
-    (errors, steady), (drift_errors, drifting) = (
-        min(map(judged, each), key=lambda pair: pair[0].sum())
-        for each in (smoothers, map(with_drift, smoothers))
-    )
-    first = [drifting] if clearly_positive(errors - drift_errors, 2) else []
-    return [*first, steady, *map(padded, _naive(lags, horizon, season))]
+    naive = [padded(each) for each in _naive(lags, horizon, season)]
+    steady = [*map(padded, _smoothers(min(lags, _MAX_LAGS), horizon, season)), *naive]
+    rivals = [*steady, *map(with_drift, steady)]
+    errors = np.array([(np.abs(y - x @ each) * counted).sum() for each in rivals])
+    shares = credence(errors, min(forecasts, len(x)), np.repeat([1, _DRIFT_ODDS], len(steady)))
+    return [np.tensordot(shares, rivals, 1), steady[errors[: len(steady)].argmin()], *naive]
 
 
 def _naive(lags: int, horizon: int, season: int) -> list[Array]:

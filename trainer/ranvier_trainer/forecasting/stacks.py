@@ -90,7 +90,7 @@ def _readers(options: TrainOptions, sizes: Sequence[int], steps: int) -> list[La
 def default_body(window: WindowNormalisation, options: TrainOptions, effort: Effort) -> Forecaster:
     lags, horizon, count = window.lags, window.horizon, len(window.targets)
     patch = -(-lags // _MAX_PATCHES)
-    patches, neurons = lags // patch, effort.neurons
+    patches, neurons = lags // patch, options.width or effort.neurons
     correction = StepDecoder(
         horizon,
         width=count + len(window.ahead),

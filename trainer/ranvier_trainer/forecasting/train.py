@@ -16,7 +16,7 @@ from ranvier_trainer.forecasting.intervals import calibrate, shape_interval
 from ranvier_trainer.forecasting.learning import Learner
 from ranvier_trainer.forecasting.network import Ends, build_ends, trainable_part
 from ranvier_trainer.forecasting.roles import assign_roles, report_roles
-from ranvier_trainer.forecasting.splits import split_by_time
+from ranvier_trainer.forecasting.splits import Split, split_by_time
 from ranvier_trainer.forecasting.stacks import EFFORTS, default_body, plain_body, window_for
 from ranvier_trainer.forecasting.verdict import headline
 from ranvier_trainer.layers.base import Array, Layer
@@ -48,7 +48,7 @@ class TrainedForecaster(Trained):
     held_steps: HeldSteps
 
 
-def train_forecaster(table: Table, job: Job) -> TrainedForecaster:
+def train_forecaster(table: Table, job: Job, split: Split | None = None) -> TrainedForecaster:
     options = job.options
     plain = bool(options.hidden or options.layers)
     _check_options(job, plain)
@@ -67,7 +67,7 @@ def train_forecaster(table: Table, job: Job) -> TrainedForecaster:
     dtype = np.float64 if any(map(needs_float64, manifest.inputs)) else np.float32
     grid = Grid(History(layout, table.columns, dtype))
     manifest.provenance.data_sha256 = data_sha256(grid.values, grid.observed)
-    split = split_by_time(grid)
+    split = split or split_by_time(grid)
     report_roles(manifest, grid, job)
 
     if job.start:
@@ -140,8 +140,8 @@ def _check_options(job: Job, plain: bool) -> None:
         raise RanvierError("the cross-entropy loss is for classes; a forecaster takes any other")
     if options.optimizer == "lm":
         raise RanvierError("Levenberg-Marquardt does not train forecasters; try --optimizer lbfgs")
-    if options.depth is not None and (plain or options.depth not in range(1, 9)):
-        raise RanvierError(
-            "--depth stacks 1 to 8 layers in the default network; "
-            "for a plain stack, repeat --hidden instead"
-        )
+    if options.layers and options.cell:
+        raise RanvierError("`layers` spells out the whole stack, so leave out `cell`")
+    if plain and not options.layers and not any(options.hidden):
+        for name in sorted({"cell", "activation", "dropout"} & changed.keys()):
+            raise RanvierError(f"--hidden 0 leaves no layer for --{name} to act on")

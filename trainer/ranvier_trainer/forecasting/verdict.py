@@ -2,7 +2,7 @@
 
 from ranvier_proto.v1.forecast_pb2 import Backtest, ForecastErrors, TargetBacktest
 from ranvier_proto.v1.manifest_pb2 import Score, Scores
-from ranvier_trainer.forecasting.ridge import clearly_positive
+from ranvier_trainer.forecasting.evidence import clearly_positive
 from ranvier_trainer.layers.base import Array
 
 # A gain below this is none worth having. With few independent forecasts, nor is one below the next.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ranvier_trainer.layers.base import Array, Layer, Parameter, parameter
+from ranvier_trainer.layers.base import Array, Layer, Parameter, fitted, parameter
 from ranvier_trainer.layers.window import CLIP, Normalised, WindowNormalisation
 
 
@@ -26,12 +26,21 @@ class LinearPath(Layer):
     effects: Parameter = parameter()
     # (targets, regressors, horizon)
     weight: Parameter = parameter()
+    # (targets, 1): the levels met in training, in units. Beyond them a level has shifted, and is
+    # pulled back no harder.
+    lowest: Array = fitted()
+    highest: Array = fitted()
+
+    def measure_levels(self, window: WindowNormalisation, x: Array) -> None:
+        _, level, _, unit = window.normalise(x)
+        self.lowest, self.highest = (level / unit).min(0), (level / unit).max(0)
 
     def regressors(
         self, window: WindowNormalisation, x: Array, normalised: Normalised[Array]
     ) -> tuple[Array, Array]:
         """(batch, targets, regressors), and the effects ahead, (batch, targets, horizon)."""
         own, level, spread, unit = normalised
+        level = (level / unit).clip(self.lowest, self.highest) * unit
         coming = np.zeros((*own.shape[:2], window.horizon), x.dtype)
         if window.ahead:
             weights = np.zeros((x.shape[-1], len(window.targets)), x.dtype)
@@ -91,6 +100,7 @@ class Forecaster(Layer):
         """Everything but the correction, whose members each start from their own seed."""
         window, linear = self.window, self.linear
         window.initialize(x, rng)
+        linear.measure_levels(window, x)
         count = len(window.targets)
         linear.effects = Parameter(np.zeros((len(window.ahead), count)))
         regressors, _ = linear.regressors(window, x[:1], window.normalise(x[:1]))
