@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ranvier.commands import evaluate, inspect, predict, release, serve, train, tune
+from ranvier.commands import evaluate, export, inspect, predict, release, serve, train, tune
 from ranvier_proto import __version__
 from ranvier_proto.errors import RanvierError
 
@@ -22,6 +22,7 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     inspect.inspect,
+    export.export,
     serve.serve,
     release.publish,
     release.promote,

@@ -96,6 +96,12 @@ class Model:
         with replacing(path) as file:
             file.write(self.content)
 
+    def export(self, to: str, out: str | os.PathLike[str]) -> list[str]:
+        """Write it as `onnx-named`, `triton`, `c` or `formula`. Returns what callers must do."""
+        from ranvier_exporter.formats.writing import write_as
+
+        return write_as(self.content, self.manifest, to, out)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.content, self.notes)
 
