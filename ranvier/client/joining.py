@@ -50,7 +50,7 @@ def join(calls: Sequence[Call], traits: Traits) -> list[Cells] | None:
         if _number_type(pieces[0]) is not None:
             cells = np.concatenate(pieces)
         else:
-            is_listed = {tuple, list}.issuperset(map(type, pieces))
+            is_listed = set(map(type, pieces)) == {tuple}
             cells = list(chain.from_iterable(pieces if is_listed else map(_listed, pieces)))
             kinds = set(map(type, cells))
             # A column's distinct values are found by equality, and True equals 1.

@@ -47,17 +47,21 @@ class Table(NamedTuple):
 def read_table(data: Any) -> Table:
     """As `as_columns`, with short cuts for what many small calls send, at a tenth of its cost."""
     row = data[0] if type(data) is list and len(data) == 1 else data
-    if type(row) is dict and row:
-        kinds = set(map(type, row.values()))
-        if kinds <= _SCALARS:
-            return Table(tuple(row), tuple(zip(row.values())), 1)
-        is_columns = row is data and (
-            kinds == {list} or (kinds == {np.ndarray} and {a.ndim for a in row.values()} == {1})
-        )
-        if is_columns and len(lengths := set(map(len, row.values()))) == 1:
-            return Table(tuple(row), tuple(row.values()), lengths.pop())
-    columns = as_columns(data)
-    return Table(tuple(columns), tuple(columns.values()), len(next(iter(columns.values()), ())))
+    if type(row) is dict and row and _SCALARS.issuperset(map(type, row.values())):
+        return Table(tuple(row), tuple(zip(row.values())), 1)
+    named = data if _is_plain_columns(data) else as_columns(data)
+    # A list that changed its length while the call waited would shift other callers' answers.
+    columns = [tuple(cells) if isinstance(cells, list) else cells for cells in named.values()]
+    return Table(tuple(named), tuple(columns), len(columns[0]) if columns else 0)
+
+
+def _is_plain_columns(data: Any) -> bool:
+    if type(data) is not dict:
+        return False
+    columns = data.values()
+    kinds = set(map(type, columns))
+    is_flat = kinds == {list} or (kinds == {np.ndarray} and {a.ndim for a in columns} == {1})
+    return is_flat and len(set(map(len, columns))) == 1
 
 
 def write_request(

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,10 @@ def folder(tmp_path_factory):
     put(folder / "pricer.onnx", pricer())
     put(folder / "sorter.onnx", sorter())
     put(folder / "flagged.onnx", pricer(colours=("1", "true")))
+    for version in (1, 2):
+        put(folder / f"canaried/{version}/model.onnx", pricer(factor=version))
+    policy = {"stable": 1, "canary": 2, "canary_percent": 50}
+    put(folder / "canaried/policy.json", json.dumps(policy))
     days = pd.date_range("2024-01-01", periods=300)
     table = {"day": days, "y": np.arange(300.0) + np.arange(300) % 7}
     ranvier.train(table, target="y", time="day", horizon=2, lags=7, effort="fast").save(
@@ -30,7 +35,16 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(folder):
-    with Server(folder, "--max-rows", 5000, "--max-message-mib", 1) as running:
+    limits = "--max-rows", 5000, "--max-message-mib", 1
+    with Server(folder, *limits, "--allow-load", "--accept-changes") as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def other(tmp_path_factory):
+    """A replica with another `pricer`, whose queue is full at three rows."""
+    file = put(tmp_path_factory.mktemp("other") / "pricer.onnx", pricer(factor=2))
+    with Server(file, "--max-queue-rows", 3, "--max-wait-ms", 10) as running:
         yield running
 
 

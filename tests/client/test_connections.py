@@ -22,20 +22,14 @@ def dead_address():
         yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
-@pytest.fixture(scope="module")
-def doubler(tmp_path_factory):
-    with Server(put(tmp_path_factory.mktemp("other") / "pricer.onnx", pricer(2))) as running:
-        yield running
-
-
-def test_calls_take_turns_among_listed_replicas(server, doubler):
-    with Client([server.grpc, doubler.grpc]) as client:
+def test_calls_take_turns_among_listed_replicas(server, other):
+    with Client([server.grpc, other.grpc]) as client:
         prices = [client.predict("pricer", ROW)["price"].item() for _ in range(16)]
     assert sorted(prices) == [102] * 8 + [104] * 8
 
 
-def test_calls_reach_every_address_of_one_name(server, doubler):
-    with Client(f"ipv4:{server.grpc},{doubler.grpc}", connections=1) as client:
+def test_calls_reach_every_address_of_one_name(server, other):
+    with Client(f"ipv4:{server.grpc},{other.grpc}", connections=1) as client:
         eventually(lambda: len({client.predict("pricer", ROW).sha256 for _ in range(2)}) == 2, 10)
 
 
@@ -59,21 +53,19 @@ def test_connections_reach_every_worker(tmp_path):
     assert prices == {102, 104}
 
 
-def test_calls_that_a_full_queue_refused_are_sent_again(tmp_path, together):
-    calls = [("pricer", ROW | {"size": n, f"extra {n}": 0}) for n in range(8)]
-    limits = ("--max-queue-rows", 3, "--max-wait-ms", 30)
-    with Server(put(tmp_path / "pricer.onnx", pricer()), *limits) as server:
-        answers = together(server.grpc, calls)
-        assert server.metric("calls_total", code="UNAVAILABLE")
-    assert [answer["price"] for answer in answers] == list(range(100, 108))
+def test_calls_that_a_full_queue_refused_are_sent_again(other, together):
+    refused = other.metric("calls_total", code="UNAVAILABLE")
+    calls = [("pricer", ROW | {"size": n, f"extra {n}": 0}) for n in range(12)]
+    answers = together(other.grpc, calls)
+    assert other.metric("calls_total", code="UNAVAILABLE") > refused
+    assert [answer["price"] for answer in answers] == list(range(100, 124, 2))
 
 
-def test_a_model_that_comes_back_within_the_pauses_costs_no_call(tmp_path, together):
-    put(tmp_path / "pricer.onnx", pricer())
-    with Server(tmp_path, "--allow-load") as server:
-        server.request("POST", "/v2/repository/models/pricer/unload")
-        threading.Timer(0.3, server.request, ["POST", "/v2/repository/models/pricer/load"]).start()
-        answers = together(server.grpc, [("pricer", ROW)] * 20)
+def test_a_model_that_comes_back_within_the_pauses_costs_no_call(server, together):
+    path = "/v2/repository/models/flagged"
+    assert server.request("POST", f"{path}/unload")[0] == 200
+    threading.Timer(0.1, server.request, ["POST", f"{path}/load"]).start()
+    answers = together(server.grpc, [("flagged", {"size": 2, "colour": "true"})] * 20)
     assert [answer["price"] for answer in answers] == [102] * 20
 
 

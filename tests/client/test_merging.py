@@ -14,8 +14,8 @@ from ranvier.client import Answer, AsyncClient, CallError, Client
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.runtime.tables import as_columns
-from serving import Server, eventually
-from tiny_models import ROW, pricer, put
+from serving import eventually
+from tiny_models import ROW, put
 
 
 def assert_as_if_alone(folder, calls, outcomes):
@@ -112,6 +112,19 @@ def test_one_callers_cells_never_sway_anothers_answer(server, folder, together, 
     assert_as_if_alone(folder, calls, together(server.grpc, calls))
 
 
+def test_a_list_that_grows_while_its_call_waits_shifts_no_answer(server):
+    async def call_both():
+        growing = {"size": [1], "colour": ["red"]}
+        async with AsyncClient(server.grpc) as client:
+            calls = asyncio.gather(client.predict("pricer", growing), client.predict("pricer", ROW))
+            await asyncio.sleep(0)
+            for cells in growing.values():
+                cells *= 2
+            return await calls
+
+    assert [answer["price"].tolist() for answer in asyncio.run(call_both())] == [[1], [102]]
+
+
 def test_a_table_that_cannot_be_sent_fails_alone(server, together):
     odd = [ROW | {"colour": "\ud800"}, ROW | {"colour": "x" * 2**21}]
     broken, huge, *rest = together(server.grpc, [("pricer", row) for row in odd + [ROW] * 30])
@@ -120,21 +133,22 @@ def test_a_table_that_cannot_be_sent_fails_alone(server, together):
     assert [answer["price"] for answer in rest] == [102] * 30
 
 
-def test_rows_stop_being_joined_once_a_forecaster_takes_the_name(folder, tmp_path):
-    file = put(tmp_path / "model.onnx", (folder / "dated.onnx").read_bytes())
-    calls = [("model", history) for history in HISTORIES]
+def test_rows_stop_being_joined_once_a_forecaster_takes_the_name(server, folder):
+    calls = [("changing", history) for history in HISTORIES]
 
-    async def before_and_after(server):
+    def become(name):
+        sha256 = Predictor.open(folder / f"{name}.onnx").sha256
+        put(folder / "changing.onnx", (folder / f"{name}.onnx").read_bytes())
+        eventually(lambda: server.request("GET", "/v1/models/changing")[1].get("sha256") == sha256)
+
+    async def call_each_in_turn():
         async with AsyncClient(server.grpc) as client:
-            await asyncio.gather(*(client.predict(*call) for call in calls))
-            put(file, (folder / "forecaster.onnx").read_bytes())
-            eventually(
-                lambda: "forecast" in server.request("GET", "/v1/models/model")[1]["manifest"]
-            )
-            return await asyncio.gather(*(client.predict(*call) for call in calls))
+            for name in ("dated", "forecaster"):
+                become(name)
+                answers = await asyncio.gather(*(client.predict(*call) for call in calls))
+                assert_as_if_alone(folder, calls, answers)
 
-    with Server(tmp_path, "--accept-changes") as server:
-        assert_as_if_alone(tmp_path, calls, asyncio.run(before_and_after(server)))
+    asyncio.run(call_each_in_turn())
 
 
 @contextmanager
@@ -179,16 +193,16 @@ def test_an_idle_client_sends_at_once_from_the_calling_thread(server, monkeypatc
         assert [client.predict("pricer", ROW)["price"] for _ in range(9)] == [102] * 9
 
 
-def test_a_stalled_replica_holds_up_only_the_calls_that_it_took(server, tmp_path):
+def test_a_stalled_replica_holds_up_only_the_calls_that_it_took(server, other):
     async def trickle(addresses):
-        async with AsyncClient(addresses, connections=1, timeout=1.5) as client:
+        async with AsyncClient(addresses, connections=1, timeout=1) as client:
             calls = []
             for _ in range(10):
                 calls.append(asyncio.create_task(client.predict("pricer", ROW)))
                 await asyncio.sleep(0.05)
             return await asyncio.gather(*calls, return_exceptions=True)
 
-    with Server(put(tmp_path / "pricer.onnx", pricer())) as other, stalled(other, 2.5):
+    with stalled(other, 1.7):
         outcomes = asyncio.run(trickle([server.grpc, other.grpc]))
     assert 1 <= sum(isinstance(outcome, CallError) for outcome in outcomes) <= 4
 

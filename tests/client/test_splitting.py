@@ -1,15 +1,11 @@
 """Tables beyond a server's limits, here 5,000 rows and 1 MiB."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import ranvier
 from ranvier.client import CallError, Client
-from serving import Server
-from tiny_models import pricer, put
 
 ROWS = 50_000
 SIZES = np.arange(ROWS) % 80 / 8
@@ -62,21 +58,16 @@ def test_a_history_is_never_split(server):
         client.predict("forecaster", history)
 
 
-def test_one_version_answers_all_parts_beside_a_canary(tmp_path):
-    for version in (1, 2):
-        put(tmp_path / f"pricer/{version}/model.onnx", pricer(factor=version))
-    policy = {"stable": 1, "canary": 2, "canary_percent": 50}
-    put(tmp_path / "pricer/policy.json", json.dumps(policy))
+def test_one_version_answers_all_parts_beside_a_canary(server):
     table = {"size": np.ones(ROWS), "colour": ["red"] * ROWS}
-    with Server(tmp_path, "--max-rows", 5000) as server, Client(server.grpc) as client:
-        answers = [client.predict("pricer", table) for _ in range(20)]
+    with Client(server.grpc) as client:
+        answers = [client.predict("canaried", table) for _ in range(20)]
     assert {(a.version, *np.unique(a["price"])) for a in answers} == {("1", 1), ("2", 2)}
 
 
-def test_answers_of_different_files_are_never_mixed(server, tmp_path):
+def test_answers_of_different_files_are_never_mixed(server, other):
     with (
-        Server(put(tmp_path / "pricer.onnx", pricer(factor=2))) as other,
-        Client([server.grpc, other.grpc]) as client,
+        Client([server.grpc, other.grpc], connections=1) as client,
         pytest.raises(CallError, match="same files"),
     ):
         client.predict("pricer", {name: np.tile(cells, 4) for name, cells in TABLE.items()})
