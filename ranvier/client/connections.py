@@ -101,6 +101,7 @@ class Connections:
         return error.code in _PASSING and not self._is_closed
 
     async def attempt(self, method: str, request: Any, deadline: float) -> Any:
+        self.scheduler.check_caller()
         link = self._take()
         try:
             send, timeout = link.methods[method], seconds_until(deadline)

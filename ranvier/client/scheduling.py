@@ -15,6 +15,8 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import grpc
 
+from ranvier_proto.errors import RanvierError
+
 P = ParamSpec("P")
 T = TypeVar("T")
 Work: TypeAlias = Coroutine[Any, Any, T]
@@ -51,6 +53,9 @@ def blocking(method: Callable[P, Work[T]]) -> Callable[P, T]:
 class Threads:
     api = grpc
 
+    def check_caller(self) -> None:
+        """Any thread may call."""
+
     def future(self) -> Future:
         return concurrent.futures.Future()
 
@@ -79,6 +84,13 @@ class EventLoop:
 
     def __init__(self) -> None:
         self.tasks: set[asyncio.Task[None]] = set()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def check_caller(self) -> None:
+        running = asyncio.get_running_loop()
+        self._loop = self._loop or running
+        if running is not self._loop:
+            raise RanvierError("an AsyncClient works on one event loop; make another for this one")
 
     def future(self) -> Future:
         return asyncio.get_running_loop().create_future()

@@ -22,7 +22,7 @@ _ATTEMPTS = 3
 
 def part_rows(question: Question, table: Table) -> int:
     rows = _EXPLAINED_PART_ROWS if question.explain else _PART_ROWS
-    return min(rows, _PART_CELLS // (len(table.names) or 1) or 1)
+    return min(rows, _PART_CELLS // len(table.names) or 1)
 
 
 def is_too_large(error: CallError) -> bool:

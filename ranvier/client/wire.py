@@ -52,7 +52,9 @@ def read_table(data: Any) -> Table:
     named = data if _is_plain_columns(data) else as_columns(data)
     # A list that changed its length while the call waited would shift other callers' answers.
     columns = [tuple(cells) if isinstance(cells, list) else cells for cells in named.values()]
-    return Table(tuple(named), tuple(columns), len(columns[0]) if columns else 0)
+    if not columns:
+        raise RanvierError("the table is empty: give at least one row, or the columns' names")
+    return Table(tuple(named), tuple(columns), len(columns[0]))
 
 
 def _is_plain_columns(data: Any) -> bool:

@@ -82,7 +82,7 @@ def test_a_refusal_is_not_repeated(server):
     assert server.metric("errors_total", code="NOT_FOUND") == before + 1
 
 
-def test_an_asyncio_client_can_be_made_before_its_loop(server):
+def test_an_asyncio_client_can_be_made_before_its_loop_and_keeps_to_it(server):
     client = AsyncClient(server.grpc)
 
     async def call():
@@ -91,6 +91,8 @@ def test_an_asyncio_client_can_be_made_before_its_loop(server):
 
     answer, described = asyncio.run(call())
     assert answer.sha256 == described.sha256
+    with pytest.raises(RanvierError, match="one event loop"):
+        asyncio.run(client.predict("pricer", ROW))
 
 
 @pytest.mark.parametrize(

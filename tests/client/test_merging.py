@@ -126,9 +126,12 @@ def test_a_list_that_grows_while_its_call_waits_shifts_no_answer(server):
 
 
 def test_a_table_that_cannot_be_sent_fails_alone(server, together):
-    odd = [ROW | {"colour": "\ud800"}, ROW | {"colour": "x" * 2**21}]
-    broken, huge, *rest = together(server.grpc, [("pricer", row) for row in odd + [ROW] * 30])
+    odd = [ROW | {"colour": "\ud800"}, ROW | {"colour": "x" * 2**21}, []]
+    broken, huge, empty, *rest = together(
+        server.grpc, [("pricer", row) for row in odd + [ROW] * 30]
+    )
     assert "not valid Unicode" in str(broken)
+    assert "the table is empty" in str(empty)
     assert huge.code.name == "RESOURCE_EXHAUSTED"
     assert [answer["price"] for answer in rest] == [102] * 30
 
