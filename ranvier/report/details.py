@@ -11,14 +11,14 @@ from ranvier.report.cases import Cases, Numbers
 from ranvier.report.classes import of_classification
 from ranvier.report.drift import drift
 from ranvier.report.findings import findings
-from ranvier.report.influence import importances, responses
+from ranvier.report.influence import importances
 from ranvier.report.residuals import of_anomalies, of_approximation
+from ranvier.report.responses import MAIN_INPUTS, Responses
 from ranvier.report.uncertainty import LEVEL, add_uncertainty
 from ranvier_proto.manifest import plain_values
 from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION
 from ranvier_trainer.options.training import TrainOptions
 
-MAIN_INPUTS = 6
 # Later targets have scores and importances, but no figures.
 MAX_TARGETS = 4
 
@@ -38,7 +38,10 @@ def details(evaluation: Evaluation) -> Numbers:
         # What is undefined, such as the precision of a class that is never chosen, becomes null.
         with np.errstate(all="ignore"):
             add_uncertainty(found["metrics"], cases)
-            targets = (_of_target(cases, *pair) for pair in enumerate(importances(cases)))
+            responses = Responses(cases)
+            targets = (
+                _of_target(cases, responses, *pair) for pair in enumerate(importances(cases))
+            )
             found["targets"] = list(filter(None, targets))
             # Rows held out of a table were drawn from it at random.
             if cases.grid or evaluation.overlap != "held out":
@@ -47,7 +50,9 @@ def details(evaluation: Evaluation) -> Numbers:
     return found | {"findings": findings(found)}
 
 
-def _of_target(cases: Cases, target: int, importance: Numbers) -> Numbers | None:
+def _of_target(
+    cases: Cases, responses: Responses, target: int, importance: Numbers
+) -> Numbers | None:
     manifest = cases.manifest
     if manifest.task != TASK_ANOMALY and not len(cases := cases.with_target(target)):
         return None
@@ -59,7 +64,7 @@ def _of_target(cases: Cases, target: int, importance: Numbers) -> Numbers | None
     main = [places[each["name"]] for each in importance["columns"]]
     # A forecaster's calendar is not a value that one could choose.
     main = [at for at in main if not (cases.grid and manifest.inputs[at].calendar)][:MAIN_INPUTS]
-    found["responses"] = responses(cases, target, main)
+    found["responses"] = responses.of(target, main)
     if cases.grid:
         return found | of_backtest(cases, target)
     if manifest.task == TASK_ANOMALY:

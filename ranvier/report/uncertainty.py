@@ -123,7 +123,9 @@ def _of_area(area: float, cases: Cases, positive: Array) -> Numbers:
     beaten, beating = ((each.cumsum() - each / 2)[rank] / each.sum() for each in (misses, hits))
     own = np.where(positive, (beaten - area) / hits.sum(), (1 - beating - area) / misses.sum())
     residuals = _sums(cases, own)
-    return _from_variance(area, float(residuals @ residuals), min(positive.sum(), (~positive).sum()))
+    return _from_variance(
+        area, float(residuals @ residuals), min(positive.sum(), (~positive).sum())
+    )
 
 
 def _from_variance(share: float, variance: float, least: float) -> Numbers:

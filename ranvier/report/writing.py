@@ -1,5 +1,6 @@
 """Reports as `evaluate` and `train` ask for them. Drawing is imported only once it is needed."""
 
+import copy
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -57,13 +58,16 @@ def report_training(report: Destination, model: Model, trained: "Trained", data:
     manifest = model.manifest
     cases: Callable[[], Cases] | None = None
     if steps := getattr(trained, "held_steps", None):
-        run = _runner(steps.network)
+        run = _runner(steps.network, trained)
         cases = partial(Cases.of_forecasts, manifest, run, steps.grid, steps.origins)
     elif held := trained.held_out:
         rows = held.inputs, held.targets, held.rows, held.weights, held.groups
-        cases = partial(Cases.of_rows, manifest, _runner(held.network), *rows)
+        cases = partial(Cases.of_rows, manifest, _runner(held.network, trained), *rows)
     report_evaluation(report, model, replace(Evaluation.from_training(manifest), cases=cases), data)
 
 
-def _runner(network: "Network") -> Run:
-    return lambda inputs: list(network.outputs(inputs).values())
+def _runner(network: "Network", trained: "Trained") -> Run:
+    """As a graph, which runs several times as fast as the NumPy layers."""
+    from ranvier_exporter.model_file import export
+
+    return Model(export(network, copy.deepcopy(trained.manifest), trained.sample)).predictor.run

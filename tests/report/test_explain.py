@@ -108,7 +108,8 @@ def test_the_command_and_the_server_give_the_same_parts(each, server, tmp_path):
     status, reply = server.request("POST", f"/v1/models/{each.kind}/predict", body)
     with ranvier.Client(server.grpc) as client:
         called = client.predict(each.kind, table, explain=True)
-    assert status == 200 and list(lines[0]) == list(called) == list(expected)
+    assert status == 200, reply
+    assert list(lines[0]) == list(called) == list(expected)
     for name in (name for name in expected if "_from_" in name or name.endswith("_baseline")):
         for found in [float(line[name]) for line in lines], reply["columns"][name], called[name]:
             assert found == pytest.approx(expected[name], abs=1e-4)

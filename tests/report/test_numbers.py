@@ -31,7 +31,7 @@ def test_the_command_prints_what_python_gives_and_draws_the_same_page(each, tmp_
     ranvier.load(each.path).evaluate(data, report=tmp_path / "python.html")
     assert (tmp_path / "command.html").read_bytes() == (tmp_path / "python.html").read_bytes()
     assert all(score["low"] <= score["value"] <= score["high"] for score in each.scores.values())
-    assert said(each.numbers, good=False) == ""
+    assert "No column has drifted" in said(each.numbers, good=True)
 
 
 def test_an_approximation(trained):
