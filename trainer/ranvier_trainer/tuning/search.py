@@ -60,13 +60,13 @@ class Search:
                 self._study.add(running.pop(future), future.result())
 
     def options_of(self, trial: Trial, fold: int | None = None) -> Settings:
-        """A fold leaves out the columns that its own default used least, unseen by its rows."""
+        """A fold drops what its own default hardly used, so that its targets have no say."""
         settings = dict(trial.settings)
-        if count := settings.pop("inputs", 0):
+        if share := settings.pop("inputs", 0):
             outcomes = self.default.outcomes if fold is None else [self.default.outcomes[fold]]
             use = np.mean([outcome.sensitivity for outcome in outcomes], axis=0)
-            weakest = np.sort(use.argsort(kind="stable")[:count])
-            settings["drop"] = [self._validation.optional[index] for index in weakest]
+            if len(weak := np.flatnonzero(use < share * use.max())):
+                settings["drop"] = [self._validation.optional[index] for index in weak]
         return settings
 
     def _advance(self, go_on: Callable[[], bool], ended: Callable[[Trial], None]) -> None:

@@ -22,7 +22,7 @@ _TABLE_OPENINGS: list[Settings] = [
 _SERIES_OPENINGS: list[Settings] = [
     {"width": 16, "depth": 1, "weight_decay": 0.7, "lags": 2},
     {"width": 32, "depth": 2, "weight_decay": 0.7, "cell": "convolution"},
-    {"width": 16, "depth": 1, "weight_decay": 0.7, "inputs": 1},
+    {"width": 16, "depth": 1, "weight_decay": 0.7, "inputs": 1.2},
 ]
 
 
@@ -31,22 +31,22 @@ class Space:
         options, self._forecast = validation.options, validation.manifest.forecast
         plain = is_spelled_out(options)
         # A range that reaches below zero gives "none" a fair share of the trials.
-        ranges: dict[str, BaseDistribution] = {"dropout": Real(-0.3, 0.4)}
+        ranges: dict[str, BaseDistribution] = {"dropout": Real(-0.4, 0.3)}
         optimizer = options.optimizer or "adamw"
         if isinstance(validation, TableValidation):
             optimizer = options.optimizer or ("adamw" if plain else "shampoo")
             ranges |= {"width": Whole(32, 256, log=True), "depth": Whole(1, 4)}
             ranges["batch_size"] = Whole(64, 256 if validation.rows < 50_000 else 1024, log=True)
-            self._optional = max(len(validation.optional) - 1, 0)
+            if len(validation.optional) > 1:
+                ranges["inputs"] = Real(-0.2, 0.25)
         elif isinstance(validation, SeriesValidation):
             ranges |= {"width": Whole(8, 64, log=True), "depth": Whole(1, 2)}
             if not options.activation:
                 ranges["cell"] = CategoricalDistribution(CELLS)
             if (times := min(validation.steps // (2 * self._forecast.lags), 4)) > 1:
                 ranges["lags"] = Whole(1, times)
-            self._optional = len(validation.optional)
-        if self._optional:
-            ranges["inputs"] = Real(-0.7, 1)
+            if validation.optional:
+                ranges["inputs"] = Real(-0.7, 1.4)
         if optimizer in _RATES:
             ranges["learning_rate"] = Real(*_RATES[optimizer], log=True)
             ranges["weight_decay"] = Real(0.001 if plain else 0.02, 2, log=True)
@@ -72,17 +72,16 @@ class Space:
         return [{name: each[name] for name in each if name in self.ranges} for each in openings]
 
     def settings(self, drawn: dict[str, Any]) -> Settings:
-        """In round figures. `inputs` becomes how many of the least used columns to leave out."""
+        """In round figures. `inputs` leaves out columns of less than this share of the top use."""
         settings = {
             name: float(f"{value:.2g}") if isinstance(value, float) else value
             for name, value in sorted(drawn.items())
         }
         for name in settings.keys() & {"width", "batch_size"}:
             settings[name] = 8 * round(settings[name] / 8)
-        if settings.get("dropout", 1) < 0.01:
-            del settings["dropout"]
-        if (count := round(settings.pop("inputs", 0) * self._optional)) > 0:
-            settings["inputs"] = count
+        for name in "dropout", "inputs":
+            if settings.get(name, 1) < 0.01:
+                del settings[name]
         if (times := settings.pop("lags", 1)) > 1:
             # With the same least history, the same steps are scored and the same series answered.
             forecast = self._forecast

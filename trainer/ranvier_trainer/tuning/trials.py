@@ -9,9 +9,10 @@ from ranvier_trainer.layers.base import Array
 from ranvier_trainer.tuning.validation import Outcome, Settings
 
 # A trial ends once it is this likely to be worse than its rival.
-_PRUNING_CONFIDENCE = 0.8
-# It is chosen for the gain over the default that it has with this confidence.
-_WINNING_CONFIDENCE = 0.95
+_PRUNING_CONFIDENCE = 0.7
+# It is chosen for the gain over the default that it has with about this risk. Later trials get
+# less, since one of many tries is bound to be lucky.
+_RISK = 0.1
 
 
 @dataclass(eq=False)
@@ -55,4 +56,4 @@ class Trial:
         return float(differences.mean() + stdtrit(count - 1, confidence) * error)
 
     def sure_gain(self, default: "Trial") -> float:
-        return -self.excess(default, _WINNING_CONFIDENCE)
+        return -self.excess(default, 1 - _RISK / (self.number + 3) ** 0.5)
