@@ -40,6 +40,25 @@ def test_a_week_of_six_days_skips_its_closed_day():
         model.predict(joined(table, sunday))
 
 
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+@pytest.mark.parametrize("start", ["2021-03-01", "1968-03-04"])
+def test_opening_hours_run_from_friday_afternoon_to_monday_morning(start, zone):
+    hours = pd.offsets.BusinessHour(start="09:30", end="16:30")
+    times = pd.date_range(f"{start} 09:30", periods=142, freq=hours).tz_localize(zone)
+    model, table = on([time.isoformat() for time in times[:139].delete(50)])
+    assert said(model, "steps of 1 hour within opening hours, in seasons of 7")
+    assert said(model, "1 step has no row")
+    assert [pd.Timestamp(text) for text in model.predict(table)["date"]] == list(times[139:])
+    evening = times[-3] + pd.Timedelta(hours=3)
+    assert pd.Timestamp(model.predict(table, origin=evening)["date"][0]) == times[-2]
+
+
+def test_scattered_gaps_are_not_taken_for_closing_times():
+    times = np.datetime64("2021-03-01T00") + np.arange(500)
+    model, _ = on(times[np.random.default_rng(0).random(500) < 0.5])
+    assert said(model, "steps of 1 hour, in seasons of 24")
+
+
 def test_the_thirtieth_of_each_month_survives_february():
     times = [pd.Timestamp("2015-03-30") + pd.DateOffset(months=n) for n in range(59)]
     model, table = on([str(time.date()) for time in times])

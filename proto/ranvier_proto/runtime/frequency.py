@@ -11,9 +11,12 @@ from ranvier_proto.v1.forecast_pb2 import Frequency
 SECOND = 1e6
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
-DATED_UNITS = ("microsecond", "day", "business day", "month")
+WEEK = 7 * DAY
+WHOLE_DAY_UNITS = ("day", "business day", "month")
+DATED_UNITS = ("microsecond", "open step", *WHOLE_DAY_UNITS)
 
 _EPOCH = np.datetime64(0, "D")
+_MONDAY = np.datetime64("1969-12-29", "us")
 # Units that make up a longer one, the longest first.
 _LONGER: dict[str, dict[str, float]] = {
     "microsecond": {"day": DAY, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND},
@@ -27,6 +30,9 @@ def describe_step(frequency: Frequency) -> str:
     count, unit = frequency.step, frequency.unit
     if unit == "number":
         return f"{count:.10g}"
+    if unit == "open step":
+        shortest = Frequency(unit="microsecond", step=np.diff(_openings(frequency)).min())
+        return f"{describe_step(shortest)} within opening hours"
     for name, size in _LONGER.get(unit, {}).items():
         if count % size == 0:
             count, unit = count // size, name
@@ -34,8 +40,22 @@ def describe_step(frequency: Frequency) -> str:
     return f"{count:.0f} {unit}{'' if count == 1 else 's'}"
 
 
+def _openings(frequency: Frequency) -> NDArray[np.int64]:
+    return np.array(frequency.openings, np.int64) * int(SECOND)
+
+
+def weeks_and_rest(local: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each time's week, and the microseconds since that week's Monday began."""
+    return np.divmod((local.astype("datetime64[us]") - _MONDAY).view(np.int64), int(WEEK))
+
+
 def to_units(frequency: Frequency, local: NDArray[Any]) -> NDArray[np.float64]:
-    """Whole units since 1970. A day that is no business day falls halfway between two."""
+    """Whole units since 1970. A day or a time that is closed falls halfway between two."""
+    if frequency.unit == "open step":
+        openings, (weeks, rest) = _openings(frequency), weeks_and_rest(local)
+        places = openings.searchsorted(rest)
+        closed = openings[places % len(openings)] != rest
+        return np.asarray(weeks * len(openings) + places - 0.5 * closed)
     if frequency.unit == "business day":
         days = local.astype("datetime64[D]")
         first = np.busday_offset(_EPOCH, 0, "forward", frequency.weekdays)
@@ -54,6 +74,10 @@ def from_units(frequency: Frequency, units: NDArray[Any]) -> NDArray[Any]:
     whole = units.astype(np.int64)
     if frequency.unit == "microsecond":
         return whole.view("datetime64[us]")
+    if frequency.unit == "open step":
+        weeks, places = np.divmod(whole, len(frequency.openings))
+        since = weeks * int(WEEK) + _openings(frequency)[places]
+        return np.asarray(_MONDAY + since.view("timedelta64[us]"))
     if frequency.unit == "day":
         days = whole.view("datetime64[D]")
     elif frequency.unit == "business day":

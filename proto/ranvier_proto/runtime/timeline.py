@@ -10,13 +10,23 @@ from numpy.typing import NDArray
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.cells import Columns, distinct, quoted, spread, text_of
 from ranvier_proto.runtime.dates import add_time_of_day, parse_dates
-from ranvier_proto.runtime.frequency import DATED_UNITS, describe_step, from_units, to_units
+from ranvier_proto.runtime.frequency import (
+    DATED_UNITS,
+    WHOLE_DAY_UNITS,
+    describe_step,
+    from_units,
+    to_units,
+)
 from ranvier_proto.runtime.numerals import parse_numbers
 from ranvier_proto.v1.column_pb2 import Spelling
 from ranvier_proto.v1.forecast_pb2 import Forecast, Frequency
 
 # A time may miss its step by this share of a step, as a logger's clock does.
 JITTER = 0.3
+
+
+def _counts_elapsed_time(frequency: Frequency) -> bool:
+    return frequency.unit == "microsecond" and not frequency.wall_clock
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,7 @@ class Times:
     def units(self, frequency: Frequency) -> NDArray[np.float64]:
         if frequency.unit not in DATED_UNITS:
             return self.local
-        elapsed = frequency.unit == "microsecond" and not frequency.wall_clock
+        elapsed = _counts_elapsed_time(frequency)
         utc = self.local - self.offsets if elapsed and self.offsets is not None else self.local
         return to_units(frequency, utc)
 
@@ -155,14 +165,14 @@ class Timeline:
         if not self.dated:
             return Times(units)
         local, near = from_units(frequency, units), self._times[places]
-        if frequency.unit != "microsecond":
+        if frequency.unit in WHOLE_DAY_UNITS:
             local = local + (near.local - near.local.astype("datetime64[D]"))
-        elif near.offsets is not None and not frequency.wall_clock:
+        elif near.offsets is not None and _counts_elapsed_time(frequency):
             local = local + near.offsets
         return Times(local, near.offsets)
 
     def texts(self, times: Times) -> list[str]:
-        whole_days = self.dated and self.frequency.unit != "microsecond"
+        whole_days = self.frequency.unit in WHOLE_DAY_UNITS
         return times.texts(whole_days and (times.local == times.local.astype("M8[D]")).all())
 
     def text_at(self, series: int, tick: int) -> str:

@@ -33,7 +33,7 @@ class Forecast(_message.Message):
     def __init__(self, lags: _Optional[int] = ..., horizon: _Optional[int] = ..., time: _Optional[_Iterable[str]] = ..., series: _Optional[_Iterable[str]] = ..., known: _Optional[_Iterable[str]] = ..., frequency: _Optional[_Union[Frequency, _Mapping]] = ..., gaps: _Optional[str] = ..., season: _Optional[int] = ..., min_history: _Optional[int] = ..., trained_until: _Optional[str] = ..., backtest: _Optional[_Union[Backtest, _Mapping]] = ...) -> None: ...
 
 class Frequency(_message.Message):
-    __slots__ = ("unit", "step", "weekdays", "day_of_month", "roll", "wall_clock", "zones", "whole_hours")
+    __slots__ = ("unit", "step", "weekdays", "day_of_month", "roll", "wall_clock", "zones", "whole_hours", "openings")
     UNIT_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     WEEKDAYS_FIELD_NUMBER: _ClassVar[int]
@@ -42,6 +42,7 @@ class Frequency(_message.Message):
     WALL_CLOCK_FIELD_NUMBER: _ClassVar[int]
     ZONES_FIELD_NUMBER: _ClassVar[int]
     WHOLE_HOURS_FIELD_NUMBER: _ClassVar[int]
+    OPENINGS_FIELD_NUMBER: _ClassVar[int]
     unit: str
     step: float
     weekdays: str
@@ -50,7 +51,8 @@ class Frequency(_message.Message):
     wall_clock: bool
     zones: _containers.RepeatedScalarFieldContainer[int]
     whole_hours: bool
-    def __init__(self, unit: _Optional[str] = ..., step: _Optional[float] = ..., weekdays: _Optional[str] = ..., day_of_month: _Optional[int] = ..., roll: _Optional[str] = ..., wall_clock: _Optional[bool] = ..., zones: _Optional[_Iterable[int]] = ..., whole_hours: _Optional[bool] = ...) -> None: ...
+    openings: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, unit: _Optional[str] = ..., step: _Optional[float] = ..., weekdays: _Optional[str] = ..., day_of_month: _Optional[int] = ..., roll: _Optional[str] = ..., wall_clock: _Optional[bool] = ..., zones: _Optional[_Iterable[int]] = ..., whole_hours: _Optional[bool] = ..., openings: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Backtest(_message.Message):
     __slots__ = ("origins", "series", "start", "end", "interval", "targets", "caveats")

@@ -6,6 +6,7 @@ import numpy as np
 
 from ranvier_proto.errors import RanvierError, suggest
 from ranvier_proto.runtime.cells import Cells, is_array, take
+from ranvier_proto.runtime.frequency import WHOLE_DAY_UNITS
 from ranvier_proto.runtime.numerals import NumberReader, parse_numbers
 from ranvier_proto.runtime.timeline import Timeline, Times, number_series, read_times
 from ranvier_proto.runtime.windows import FILLS
@@ -96,7 +97,8 @@ def _set_frequency(
         forecast.series[:] = find_series(table, names, moments, taken, options)
     series, _ = number_series(table.columns, forecast.series, table.rows)
     forecast.frequency.CopyFrom(cadence.infer_frequency(times, series, names[0]))
-    forecast.frequency.whole_hours = numeric[1:] == [True] and not forecast.frequency.step % 3.6e9
+    if numeric[1:] == [True]:
+        forecast.frequency.whole_hours = forecast.frequency.unit not in WHOLE_DAY_UNITS
 
 
 def _holds_numbers(cells: Cells, table: Table) -> bool:

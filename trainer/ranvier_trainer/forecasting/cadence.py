@@ -3,7 +3,15 @@
 import numpy as np
 
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.runtime.frequency import DAY, HOUR, SECOND, from_units, to_units
+from ranvier_proto.runtime.frequency import (
+    DAY,
+    HOUR,
+    SECOND,
+    WEEK,
+    from_units,
+    to_units,
+    weeks_and_rest,
+)
 from ranvier_proto.runtime.timeline import JITTER, Times
 from ranvier_proto.v1.forecast_pb2 import Frequency
 from ranvier_trainer.layers.base import Array
@@ -13,6 +21,8 @@ _YEAR = 365.25
 _CYCLES = {"day": (1, 4), "week": (7, 3), "year": (_YEAR, 2)}
 _MAX_DEFAULT_LAGS = 720
 _MAX_FOUND_SEASON = 400
+# A table shows when it is closed once it spans these days, and is open for at most this share.
+_LEAST_DAYS, _MOST_OPEN = 18, 0.9
 
 
 def infer_frequency(times: Times, series: Array, name: str) -> Frequency:
@@ -45,9 +55,11 @@ def infer_frequency(times: Times, series: Array, name: str) -> Frequency:
             coarse.step = _usual(counts, dated)
             frequency = _place_in_month(coarse, times) if unit == "month" else _week(coarse, times)
             break
+    on_wall = distances(Frequency(unit="microsecond", wall_clock=True))
+    if frequency.unit == "microsecond" and (on_wall[apart] > 0).all():
+        frequency = _opening_hours(frequency, times)
     if times.offsets is not None:
         if frequency.unit == "microsecond" and frequency.step > HOUR:
-            on_wall = distances(Frequency(unit="microsecond", wall_clock=True))
             frequency.wall_clock = bool(
                 (elapsed % frequency.step).any() > (on_wall % frequency.step).any()
             )
@@ -87,9 +99,26 @@ def _week(frequency: Frequency, times: Times) -> Frequency:
     """Days of the week that never occur in three weeks or more are not steps."""
     days = np.unique(times.units(frequency)).astype(np.int64)
     used = np.bincount((days + 3) % 7, minlength=7) > 0  # 1970 began on a Thursday.
-    if frequency.step > 1 or used.all() or np.ptp(days) < 18:
+    if frequency.step > 1 or used.all() or np.ptp(days) < _LEAST_DAYS:
         return frequency
     return Frequency(unit="business day", step=1, weekdays="".join(map(str, used.astype(int))))
+
+
+def _opening_hours(frequency: Frequency, times: Times) -> Frequency:
+    """Times of the week that never occur are not steps, if they are many and it is no accident."""
+    step, moments = frequency.step, np.unique(times.local)
+    weeks = np.ptp(moments) / np.timedelta64(7, "D")
+    if weeks < _LEAST_DAYS / 7 or step >= DAY or DAY % step or step % (60 * SECOND):
+        return frequency
+    openings = np.unique(weeks_and_rest(moments)[1])
+    if len(openings) > _MOST_OPEN * WEEK / step or (openings % (60 * SECOND)).any():
+        return frequency
+    if len(openings) < 2 or np.diff(openings).min() < step:
+        return frequency
+    hours = Frequency(unit="open step", step=1, openings=(openings // int(SECOND)).tolist())
+    absent = 1 - len(moments) / (np.ptp(to_units(hours, moments)) + 1)
+    closed_by_chance = WEEK / step * absent ** int(weeks)
+    return hours if closed_by_chance < 0.01 * (WEEK / step - len(openings)) else frequency
 
 
 def steps_in(frequency: Frequency, cycle: str) -> float:
@@ -97,6 +126,9 @@ def steps_in(frequency: Frequency, cycle: str) -> float:
     days = {"microsecond": 1 / DAY, "day": 1, "month": _YEAR / 12}.get(frequency.unit)
     if frequency.weekdays:
         days = 7 / frequency.weekdays.count("1")
+    if frequency.openings:
+        open_days = len({second // 86_400 for second in frequency.openings})
+        days = (open_days if cycle == "day" else 7) / len(frequency.openings)
     return round(_CYCLES[cycle][0] / (days * frequency.step), 6) if days else 0
 
 

@@ -20,7 +20,7 @@ _SCORED_VALUES = 100_000
 _REWEIGHTINGS = 3
 _MAX_BLENDED = 12
 # On the plainest setting against all others, since the best of many tries flatters itself.
-_PLAIN_ODDS = 4.0
+_PLAIN_ODDS = 2.0
 
 
 class Dial(NamedTuple):

@@ -150,7 +150,8 @@ def _report_gaps(grid: Grid, targets: list[str], job: Job) -> None:
     filled = f"filled with {FILLS[forecast.gaps]} (--gaps {forecast.gaps}) and never scored"
     if absent := int(grid.absent.sum()):
         first = grid.time_of(int(grid.absent.argmax()))
-        job.note(f"gaps: {absent:,} steps have no row, the first at {first}; they are {filled}")
+        steps = "1 step has" if absent == 1 else f"{absent:,} steps have"
+        job.note(f"gaps: {steps} no row, the first at {first}; such steps are {filled}")
     blanks = (~grid.observed & (grid.inside & ~grid.absent)[:, None]).sum(axis=0)
     for name, count in zip(targets, blanks, strict=True):
         if count:

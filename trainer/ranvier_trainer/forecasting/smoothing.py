@@ -23,6 +23,8 @@ _MAX_LAGS = 400
 _SCORED_VALUES = 20_000
 # On a drift, which is fitted to the very rows that judge it.
 _DRIFT_ODDS = 0.3
+# What an error one step ahead says of the whole horizon, and the most that all such errors say.
+_FIRST_STEP_WORTH, _MOST_HINTS = 0.25, 30
 
 
 def classical_weights(rows: Rows, lags: int, season: int, forecasts: float) -> list[Array]:
@@ -51,8 +53,12 @@ def classical_weights(rows: Rows, lags: int, season: int, forecasts: float) -> l
     naive = [padded(each) for each in _naive(lags, horizon, season)]
     steady = [*map(padded, _smoothers(min(lags, _MAX_LAGS), horizon, season)), *naive]
     rivals = [*steady, *map(with_drift, steady)]
-    errors = np.array([(np.abs(y - x @ each) * counted).sum() for each in rivals])
-    shares = credence(errors, min(forecasts, len(x)), np.repeat([1, _DRIFT_ODDS], len(steady)))
+    by_step = np.array([(np.abs(y - x @ each) * counted).sum(axis=0) for each in rivals])
+    errors = by_step.sum(axis=1)
+    odds = np.repeat([1, _DRIFT_ODDS], len(steady))
+    # Errors one step ahead do not overlap, so even a short series has many.
+    hints = min(_FIRST_STEP_WORTH * forecasts * (horizon - 1), _MOST_HINTS)
+    shares = credence(errors, min(forecasts, len(x)), credence(by_step[:, 0], hints, odds))
     return [np.tensordot(shares, rivals, 1), steady[errors[: len(steady)].argmin()], *naive]
 
 
