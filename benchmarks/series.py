@@ -1,10 +1,9 @@
 """Forecast errors beside naive forecasts, ridge regression and neuralforecast's default LSTM.
 
-    .venv/bin/python benchmarks/series.py [PART ...] [--only SERIES]
+    make bench-series [ARGS="PART ... --only SERIES"]
 
-The parts are five, ett, coverage, memory and peer. `peer` needs the environment that
-benchmarks/steps.py describes, and takes minutes for each series. RANVIER_TEST_DATA names the folder
-of public data.
+The parts are five, peer, ett, coverage and memory; all run by default. RANVIER_TEST_DATA names the
+folder of public data.
 """
 
 import argparse
@@ -14,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +55,11 @@ def backtest(model, data):
     return evaluate_forecaster(table, model.predictor)[1].targets
 
 
+def geometric_mean(ratios):
+    return f"{np.exp(np.log(ratios).mean()):.3f}"
+
+
+@cache
 def run_one(name):
     """Train on the first 80% of the rows, and forecast from every later origin."""
     file, when, target, horizon, lags = FIVE[name]
@@ -78,18 +83,19 @@ def ridge_error(values, cut, horizon, lags):
 
 
 def five(names):
-    rows, ratios = [], []
+    rows, ratios, covered = [], [], []
     for name in names:
         result, seconds, values, cut = run_one(name)
         own, naive = result.model.mae, min(each.mae for each in result.naive)
         ridge = ridge_error(values, cut, *FIVE[name][3:])
         ratios.append(own / ridge)
+        covered.append(result.coverage)
         errors = (f"{each:.4g}" for each in (own, naive, ridge))
         shares = (f"{each:.3f}" for each in (own / naive, own / ridge, result.coverage))
         rows.append([name, *errors, *shares, f"{seconds:.1f}"])
-    mean = ["geometric mean", *[""] * 4, f"{np.exp(np.log(ratios).mean()):.3f}", "", ""]
+    mean = ["geometric mean", *[""] * 4, geometric_mean(ratios), "", ""]
     heading = "series,MAE,best naive,ridge,to naive,to ridge,90% interval covers,seconds"
-    show(heading.split(","), *rows, mean)
+    show(heading.split(","), *rows, mean, ["mean", *[""] * 5, f"{np.mean(covered):.3f}", ""])
 
 
 def ett(_):
@@ -155,7 +161,8 @@ def million(_):
 
 
 def peer(names):
-    rows = []
+    """The peer's defaults read the target alone, over three horizons."""
+    rows, ratios = [], []
     for name in names:
         result, seconds, values, cut = run_one(name)
         with tempfile.TemporaryDirectory() as folder:
@@ -163,22 +170,19 @@ def peer(names):
             command = [PEER, HERE / "series_peer.py", "values.npy", str(cut), str(FIVE[name][3])]
             output = subprocess.check_output(command, cwd=folder, text=True)
         error, peer_seconds = map(float, output.splitlines()[-1].split())
-        rows.append(
-            [
-                name,
-                f"{result.model.mae:.4g}",
-                f"{error:.4g}",
-                f"{seconds:.1f}",
-                f"{peer_seconds:.0f}",
-            ]
-        )
-    show(["series", "MAE", "neuralforecast's", "seconds", "neuralforecast's"], *rows)
+        ratios.append((result.model.mae / error, seconds / peer_seconds))
+        errors = f"{result.model.mae:.4g}", f"{error:.4g}", f"{ratios[-1][0]:.3f}"
+        times = f"{seconds:.1f}", f"{peer_seconds:.1f}", f"{ratios[-1][1]:.3f}"
+        rows.append([name, *errors, *times])
+    of_errors, of_times = map(geometric_mean, zip(*ratios, strict=True))
+    heading = "series,MAE,neuralforecast's,ratio,training seconds,neuralforecast's,ratio"
+    show(heading.split(","), *rows, ["geometric mean", "", "", of_errors, "", "", of_times])
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (five, ett, coverage, memory, million, peer)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["five", "ett", "coverage", "memory"])
+    parser.add_argument("parts", nargs="*", default=["five", "peer", "ett", "coverage", "memory"])
     parser.add_argument("--only", action="append", choices=FIVE)
     arguments = parser.parse_args()
     for part in arguments.parts:

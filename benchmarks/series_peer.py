@@ -3,13 +3,15 @@
 import logging
 import sys
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
 from neuralforecast import NeuralForecast
 from neuralforecast.models import LSTM
 
-logging.disable(logging.INFO)
+logging.disable(logging.WARNING)
+warnings.simplefilter("ignore")
 values, cut, horizon = np.load(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 frame = pd.DataFrame({"unique_id": 0, "ds": np.arange(len(values)), "y": values})
 model = LSTM(h=horizon, enable_progress_bar=False, logger=False)

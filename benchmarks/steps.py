@@ -1,7 +1,6 @@
 """The time of one training step (forward, loss, backward, AdamW) beside PyTorch's, on one thread.
 
-python -m venv .envs/torch && .envs/torch/bin/pip install -r requirements/torch.txt
-.venv/bin/python benchmarks/steps.py
+make bench-steps
 """
 
 import json
@@ -24,7 +23,9 @@ SHAPES = {
     "LSTM of 32, 24 steps of 7, batch 64": ((64, 24, 7), [32]),
     "LSTM of 64, 48 steps of 7, batch 128": ((128, 48, 7), [64]),
 }
-RATE, DECAY, SECONDS = 0.001, 0.01, 0.6
+RATE, DECAY = 0.001, 0.01
+# The sides take turns, so that a slow spell of the machine hits both.
+ROUNDS, SECONDS = 3, 0.25
 
 
 def ranvier_steps(x, y, hidden):
@@ -98,18 +99,19 @@ def measure(side):
 def main():
     from threadpoolctl import threadpool_info
 
-    if not PEER.exists():
-        sys.exit(f"PyTorch's environment is missing:\n{__doc__}")
     one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    ours, theirs = (
+    runs = [
         json.loads(subprocess.check_output([python, __file__, side], env=one_thread))
-        for python, side in ((sys.executable, "ranvier"), (PEER, "torch"))
-    )
+        for python, side in [(sys.executable, "ranvier"), (PEER, "torch")] * ROUNDS
+    ]
     print("| one training step, ms | Ranvier | PyTorch | PyTorch, fused AdamW | speed-up on each |")
     print("| --- | --- | --- | --- | --- |")
     ratios = []
     for name in SHAPES:
-        own, peers = ours[name]["Ranvier"], theirs[name].values()
+        own, *peers = (
+            statistics.median(run[name][label] for run in runs if label in run[name])
+            for label in runs[0][name] | runs[1][name]
+        )
         ratios.append([peer / own for peer in peers])
         cells = " | ".join(f"{value:.3f}" for value in (own, *peers))
         print(f"| {name} | {cells} | {' / '.join(f'{each:.2f}' for each in ratios[-1])} |")
