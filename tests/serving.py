@@ -47,6 +47,14 @@ def program(name):
     return need(shutil.which(name, path=path), name)
 
 
+def ranvier_after(statements, folder):
+    """A `ranvier` command that first runs this Python."""
+    script = folder / "ranvier-command"
+    script.write_text(f"#!{sys.executable}\n{statements}\n{RANVIER.read_text()}")
+    script.chmod(0o755)
+    return script
+
+
 class Server:
     """`grpc` is HOST:PORT, `http` a URL, and `logs` the JSON lines so far."""
 
@@ -125,6 +133,6 @@ class Server:
         status = self.stop()
         faults = [line for line in self.logs if "traceback" in line or line["level"] == "raw"]
         if kind is None:
-            assert (status, faults) == (0, [])
+            assert (status, faults) == (0, []), (status, faults[:5])
         elif faults:
             print(*faults, sep="\n")

@@ -1,6 +1,7 @@
-"""Looking into a serialised protobuf message without building it."""
+"""Looking into a serialised protobuf message, or wrapping one, without building it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from google.protobuf.message import DecodeError
 
@@ -25,6 +26,21 @@ def fields(message: memoryview) -> Iterator[tuple[int, memoryview | None]]:
         if position > len(message) or not 8 <= tag < 2**32:
             raise DecodeError("it is cut short, or not a protobuf message")
         yield tag >> 3, content
+
+
+def delimited(number: int, content: bytes) -> bytes:
+    """A message whose only field is this text, array or serialised message."""
+    return delimiter(number, len(content)) + content
+
+
+@lru_cache(1024)
+def delimiter(number: int, size: int) -> bytes:
+    """What stands before a field of this size. `number` is below 16."""
+    prefix = [number << 3 | _DELIMITED]
+    while size > 127:
+        prefix.append(size & 127 | 128)
+        size >>= 7
+    return bytes((*prefix, size))
 
 
 def _varint(message: memoryview, position: int) -> tuple[int, int]:

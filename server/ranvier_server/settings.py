@@ -12,6 +12,7 @@ from ranvier_proto.errors import RanvierError
 T = TypeVar("T")
 
 ENVIRONMENT_PREFIX = "RANVIER_SERVE_"
+ENGINES = ("grpcio", "fast")
 MEBIBYTE = 2**20
 _NETWORK, _MODELS, _LOAD = "Network", "Models", "Batching and limits"
 _SECURITY, _OPERATIONS = "Security", "Operations"
@@ -33,7 +34,12 @@ class Settings:
     )
     port: int = _option(8001, _NETWORK, "The gRPC port; 0 takes a free one.", min=0, max=65535)
     http_port: int = _option(8000, _NETWORK, "The port for REST and /metrics.", min=0, max=65535)
-    workers: int = _option(1, _NETWORK, "Processes that share the ports.", min=1, max=1024)
+    workers: int = _option(
+        1, _NETWORK, "Processes that share the ports; 0 for one a core.", min=0, max=1024
+    )
+    engine: str = _option(
+        "grpcio", _NETWORK, "What hosts gRPC: grpcio, or fast (the extra `fast`).", metavar="NAME"
+    )
     max_connection_seconds: float = _option(
         0.0, _NETWORK, "Have gRPC clients reconnect at this age; 0 for never.", min=0
     )
@@ -101,6 +107,8 @@ class Settings:
                 raise RanvierError(f"--{flag} takes {low} to {high}, not {value}")
         if self.log_format not in ("auto", "json", "text"):
             raise RanvierError(f"--log-format takes auto, json or text, not {self.log_format!r}")
+        if self.engine not in ENGINES:
+            raise RanvierError(f"--engine takes {' or '.join(ENGINES)}, not {self.engine!r}")
         tls_files = (self.tls_cert, self.tls_key, self.tls_client_ca)
         if any(file is not None for file in tls_files) and not (self.tls_cert and self.tls_key):
             raise RanvierError("TLS needs both --tls-cert and --tls-key")

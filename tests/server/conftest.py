@@ -1,9 +1,12 @@
+from importlib.util import find_spec
+
 import onnx
 import pytest
 
 import tiny_models
 from ranvier_server.running.graph import DTYPES
-from serving import Server
+from ranvier_server.settings import ENGINES
+from serving import Server, need
 from tiny_models import put
 from wire import stubs
 
@@ -38,6 +41,23 @@ def zoo(tmp_path_factory):
         name = (ONNX_TYPES | {"BYTES": "STRING"}).get(datatype, datatype)
         put(folder / f"{datatype}.onnx", tiny_models.identity(getattr(onnx.TensorProto, name)))
     return folder
+
+
+@pytest.fixture(scope="session", params=ENGINES)
+def engine(request):
+    """A test that asks for this runs once for each engine."""
+    need(request.param != "fast" or find_spec("h2corn"), "the extra `fast`")
+    return request.param
+
+
+@pytest.fixture
+def fails_on_fast(request, engine):
+    """Marks an expected failure. Each has its line in docs/engines.md."""
+
+    def mark(reason, always=True):
+        request.applymarker(pytest.mark.xfail(engine == "fast", reason=reason, strict=always))
+
+    return mark
 
 
 @pytest.fixture(scope="session")

@@ -18,12 +18,12 @@ QUEUE_ROWS = 20
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(tmp_path_factory, engine):
     folder = tmp_path_factory.mktemp("overload")
     put(folder / "spinner.onnx", spinner())
     put(folder / "pricer.onnx", pricer())
     limits = ("--max-queue-rows", QUEUE_ROWS, "--max-queue-mib", 1, "--max-runs", 1)
-    with Server(folder, *limits) as running:
+    with Server(folder, "--engine", engine, *limits) as running:
         yield running
 
 

@@ -5,10 +5,8 @@ import queue
 import signal
 import socket
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +14,7 @@ from grpc_health.v1 import health_pb2
 
 from ranvier.client import Client
 from ranvier_proto.inference import inference_pb2
-from serving import RANVIER, Server, eventually
+from serving import RANVIER, Server, eventually, ranvier_after
 from tiny_models import ROW, SECOND, pricer, put, spinner
 from wire import failure, infer_request, rows_request, stubs
 
@@ -30,8 +28,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def refusal(*arguments):
-    command = [RANVIER, "serve", "--port", "0", "--http-port", "0", *map(str, arguments)]
+def refusal(*arguments, ranvier=RANVIER):
+    command = [ranvier, "serve", "--port", "0", "--http-port", "0", *map(str, arguments)]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (ended.returncode, "Traceback" in ended.stderr) == (2, False), ended.stderr
     return " ".join(ended.stderr.split())
@@ -48,28 +46,30 @@ def test_it_listens_on_loopback_and_never_shares_a_port_by_accident(server, fold
         assert f"another {flag}" in refusal(folder, flag, address.rpartition(":")[2])
 
 
-def test_a_port_is_free_again_right_after_a_stop(folder):
-    with Server(folder) as first:
+def test_a_port_is_free_again_right_after_a_stop(folder, engine):
+    with Server(folder, "--engine", engine) as first:
         api = stubs(first.grpc)
         api.Predict(rows_request("pricer", ROW))
         first.request("GET", "/v2")
     ports = [address.rpartition(":")[2] for address in (first.grpc, first.http)]
-    with Server(folder, "--port", ports[0], "--http-port", ports[1], "--workers", 2) as second:
+    options = ("--engine", engine, "--port", ports[0], "--workers", 2)
+    with Server(folder, "--http-port", ports[1], *options) as second:
         assert stubs(second.grpc).Predict(rows_request("pricer", ROW)).rows
-        assert "another --port" in refusal(folder, "--port", ports[0], "--workers", 2)
+        assert "another --port" in refusal(folder, *options)
 
 
 def test_a_mistake_at_the_start_is_one_message(folder):
     assert "No such file" in refusal(folder / "absent.onnx")
     assert "--tls-key" in refusal(folder, "--tls-cert", "any.pem")
+    assert "grpcio or fast" in refusal(folder, "--engine", "quick")
     junk = put(folder / "junk.onnx", b"junk")
     for count in (1, 2):
         assert refusal(junk, "--workers", count).count("damaged") == 1
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_on_sigterm_readiness_falls_first_and_running_calls_finish(folder, count):
-    with Server(folder, "--drain-seconds", 2, "--workers", count) as server:
+def test_on_sigterm_readiness_falls_first_and_running_calls_finish(folder, count, engine):
+    with Server(folder, "--engine", engine, "--drain-seconds", 2, "--workers", count) as server:
         api, requests = stubs(server.grpc), queue.SimpleQueue()
         health = api.Watch(health_pb2.HealthCheckRequest())
         idle_stream = api.PredictStream(iter(requests.get, None))
@@ -87,16 +87,16 @@ def test_on_sigterm_readiness_falls_first_and_running_calls_finish(folder, count
         assert server.process.wait(60) == 0
 
 
-def test_a_run_that_outlasts_the_grace_does_not_keep_the_server_alive(folder):
-    with Server(folder, "--grace-seconds", 0) as server:
+def test_a_run_that_outlasts_the_grace_does_not_keep_the_server_alive(folder, engine):
+    with Server(folder, "--engine", engine, "--grace-seconds", 0) as server:
         request = infer_request("spinner", turns=np.int64([1000 * SECOND]))
         call = stubs(server.grpc).ModelInfer.future(request)
         eventually(lambda: server.metric("queue_bytes"))
     assert call.exception()
 
 
-def test_workers_share_the_ports_and_the_metrics_and_the_dead_are_replaced(folder):
-    with Server(folder, "--workers", 2, "--allow-load") as server:
+def test_workers_share_the_ports_and_the_metrics_and_the_dead_are_replaced(folder, engine):
+    with Server(folder, "--engine", engine, "--workers", 2, "--allow-load") as server:
 
         def call_each_worker(call):
             return [call(stubs(server.grpc)) for _ in range(24)]
@@ -113,8 +113,8 @@ def test_workers_share_the_ports_and_the_metrics_and_the_dead_are_replaced(folde
         assert server.metric("calls_total", code="OK") == 48
 
 
-def test_a_rolling_restart_fails_no_call_and_loses_no_count(folder):
-    with Server(folder, "--workers", 2) as server, ThreadPoolExecutor() as pool:
+def test_a_rolling_restart_fails_no_call_and_loses_no_count(folder, engine):
+    with Server(folder, "--engine", engine, "--workers", 2) as server, ThreadPoolExecutor() as pool:
         done, client = threading.Event(), Client(server.grpc)
 
         def over_grpc():
@@ -149,9 +149,9 @@ def test_workers_end_with_their_supervisor(folder):
 def test_serving_needs_nothing_that_only_training_does(folder):
     """As in the image, which installs requirements/serve.txt alone."""
     absent = ["onnx", "pyarrow", "scipy", "threadpoolctl", "python_calamine", "opentelemetry"]
-    program = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
-    script = put(folder / "bare", f"#!{sys.executable}\n{program}\n{Path(RANVIER).read_text()}")
-    script.chmod(0o755)
+    absent += ["h2corn"]
+    script = ranvier_after(f"import sys; sys.modules.update(dict.fromkeys({absent}))", folder)
+    assert "extra `fast`" in refusal(folder, "--engine", "fast", ranvier=script)
     with Server(folder, ranvier=script) as server:
         assert server.request("POST", "/v1/models/pricer/predict", {"rows": [ROW]})[0] == 200
         assert server.metric("calls_total") == 1

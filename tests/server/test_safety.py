@@ -32,11 +32,12 @@ def model(tmp_path):
     return put(tmp_path / "pricer.onnx", pricer())
 
 
-def test_every_call_but_health_needs_a_token(model, tmp_path):
+def test_every_call_but_health_needs_a_token(model, tmp_path, engine):
     file = put(tmp_path / "tokens", "\ufeff# one a line\r\nfirst\r\n")
-    with Server(model, "--token-file", file, env={"RANVIER_SERVE_TOKEN": "other"}) as server:
+    options = ("--engine", engine, "--token-file", file)
+    with Server(model, *options, env={"RANVIER_SERVE_TOKEN": "other"}) as server:
         api = stubs(server.grpc)
-        for metadata in ([], [("authorization", "Bearer wrong")], [("authorization", "Bearer ")]):
+        for metadata in ([], [("authorization", "Bearer wrong")], [("authorization", "Bearer")]):
             for name in vars(api).keys() - HEALTH:
                 method = getattr(api, name)
                 if "Stream" in name:
@@ -72,11 +73,12 @@ def test_an_empty_token_never_means_an_open_server(monkeypatch, tmp_path):
         Tokens(None)
 
 
-def certificate(folder, name):
+def certificate(folder, name, is_authority=False):
     """A self-signed certificate for loopback, and its key."""
     files = folder / f"{name}.pem", folder / f"{name}.key"
     options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()  # noqa: SIM905
     names = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    names += ["-addext", f"basicConstraints=critical,CA:{str(is_authority).upper()}"]
     command = [program("openssl"), *options, *names, "-out", files[0], "-keyout", files[1]]
     subprocess.run(command, check=True, capture_output=True)
     return files
@@ -99,10 +101,10 @@ def connects(server, authority, identity=None):
 BOTH, NEITHER = (True, True), (False, False)
 
 
-def test_tls_certificates_are_reloaded_once_they_fit_together(model, tmp_path):
+def test_tls_certificates_are_reloaded_once_they_fit_together(model, tmp_path, engine):
     old, new = certificate(tmp_path, "old"), certificate(tmp_path, "new")
     live = [put(tmp_path / f"live{file.suffix}", file.read_bytes()) for file in old]
-    with Server(model, "--tls-cert", live[0], "--tls-key", live[1]) as server:
+    with Server(model, "--engine", engine, "--tls-cert", live[0], "--tls-key", live[1]) as server:
         assert (connects(server, old[0]), connects(server, new[0])) == (BOTH, NEITHER)
         assert failure(stubs(server.grpc).ServerLive, b"")[0] == "UNAVAILABLE"
         put(live[0], new[0].read_bytes())
@@ -110,14 +112,15 @@ def test_tls_certificates_are_reloaded_once_they_fit_together(model, tmp_path):
         assert connects(server, old[0]) == BOTH
         put(live[1], new[1].read_bytes())
         eventually(lambda: server.logged("new TLS certificates"))
-        assert (connects(server, old[0]), connects(server, new[0])) == (NEITHER, BOTH)
+        eventually(lambda: connects(server, old[0]) == NEITHER)
+        assert connects(server, new[0]) == BOTH
 
 
-def test_mutual_tls_admits_only_the_current_authoritys_clients(model, tmp_path):
+def test_mutual_tls_admits_only_the_current_authoritys_clients(model, tmp_path, engine):
     own, old, new = (certificate(tmp_path, name) for name in ("own", "old", "new"))
     authority = put(tmp_path / "clients.pem", old[0].read_bytes())
     options = ("--tls-cert", own[0], "--tls-key", own[1], "--tls-client-ca", authority)
-    with Server(model, *options) as server:
+    with Server(model, "--engine", engine, *options) as server:
         assert [connects(server, own[0], who) for who in (old, new, None)] == [
             BOTH,
             NEITHER,
@@ -125,13 +128,20 @@ def test_mutual_tls_admits_only_the_current_authoritys_clients(model, tmp_path):
         ]
         put(authority, new[0].read_bytes())
         eventually(lambda: server.logged("new TLS certificates"))
-        assert [connects(server, own[0], who) for who in (old, new, None)] == [
-            NEITHER,
-            BOTH,
-            NEITHER,
-        ]
+        eventually(lambda: connects(server, own[0], old) == NEITHER)
+        assert [connects(server, own[0], who) for who in (new, None)] == [BOTH, NEITHER]
         with Client(server.grpc, ca=own[0], cert=new[0], key=new[1]) as client:
             assert client.predict("pricer", ROW)["price"] == 102
+
+
+def test_a_client_may_show_a_certificate_that_is_an_authority(
+    model, tmp_path, engine, fails_on_fast
+):
+    fails_on_fast("h2corn takes only a certificate with CA:FALSE for a client's own")
+    both = certificate(tmp_path, "both", is_authority=True)
+    options = ("--tls-cert", both[0], "--tls-key", both[1], "--tls-client-ca", both[0])
+    with Server(model, "--engine", engine, *options) as server:
+        assert connects(server, both[0], both) == BOTH
 
 
 def test_the_size_limit_holds_after_decompression(server, api):

@@ -76,9 +76,7 @@ class Predictor:
         explain: bool = False,
     ) -> Results:
         prepared = self.prepare(columns, strict=strict, origin=origin, first_row=first_row)
-        outputs = self.run(prepared.input)
-        results = self.finish(prepared, outputs)
-        return results | self.explainer.explain(prepared.input, outputs[0]) if explain else results
+        return self.finish(prepared, self.run(prepared.input), explain)
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -121,5 +119,8 @@ class Predictor:
         ]
         return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
 
-    def finish(self, prepared: Prepared, outputs: Sequence[NDArray[Any]]) -> Results:
-        return self._results.build(prepared, outputs)
+    def finish(
+        self, prepared: Prepared, outputs: Sequence[NDArray[Any]], explain: bool = False
+    ) -> Results:
+        results = self._results.build(prepared, outputs)
+        return results | self.explainer.explain(prepared.input, outputs[0]) if explain else results

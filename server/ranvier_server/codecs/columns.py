@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from ranvier_proto.errors import RanvierError, suggest
 from ranvier_proto.runtime.cells import Columns
+from ranvier_proto.runtime.explanations import explanation_names
 from ranvier_proto.runtime.names import match_columns
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.runtime.results import Prepared, Results, result_names
@@ -66,10 +67,11 @@ def input_columns(manifest: Manifest) -> list[str]:
     return list(dict.fromkeys([*keys, *(column.name for column in manifest.inputs)]))
 
 
-def result_columns(manifest: Manifest) -> list[str]:
+def result_columns(manifest: Manifest, explain: bool = False) -> list[str]:
     forecast = manifest.forecast
     keys = [*forecast.series, *(forecast.time or [STEP])] if forecast.horizon else []
-    return [*keys, *result_names(manifest), "warnings"]
+    parts = explanation_names(manifest) if explain else []
+    return [*keys, *result_names(manifest), "warnings", *parts]
 
 
 def prepare(
@@ -90,15 +92,34 @@ def column_work(
     predictor: Predictor,
     prepared: Prepared,
     wanted: Sequence[str],
+    explain: bool,
     encode: Callable[[Results], Reply],
 ) -> Work[Reply]:
-    names = result_columns(predictor.manifest) if wanted else ()
+    explaining = explaining_share(predictor, prepared) if explain else 0
+    names = result_columns(predictor.manifest, explain) if wanted else ()
     for name in wanted:
         if name not in names:
             raise RanvierError(f"the result has no column {name!r}; {suggest(name, names)}")
 
     def finish(outputs: Arrays) -> Reply:
-        results = predictor.finish(prepared, outputs)
+        results = predictor.finish(prepared, outputs, explain)
         return encode({name: results[name] for name in wanted} if wanted else results)
 
-    return Work([prepared.input], len(prepared.input), finish)
+    return Work([prepared.input], len(prepared.input), finish, explaining=explaining)
+
+
+def explaining_share(predictor: Predictor, prepared: Prepared) -> float:
+    """Of the most that one call may have explained. Never 0."""
+    count, limit = len(prepared.input) or 1, predictor.explainer.max_rows
+    if not limit:
+        raise RanvierError(
+            "this model's input is too large to explain in a server; "
+            "use `ranvier predict --explain` on its file"
+        )
+    if count > limit:
+        unit = "series" if predictor.manifest.HasField("forecast") else "rows"
+        raise RanvierError(
+            f"the request has {count:,} {unit}, over the limit of {limit:,} with `explain`; "
+            "send it in parts"
+        )
+    return count / limit

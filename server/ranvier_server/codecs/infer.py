@@ -1,37 +1,52 @@
 """What an Open Inference request means, whether it came over gRPC or REST."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ranvier_proto.errors import RanvierError, suggest
 from ranvier_proto.runtime.predictor import Predictor
-from ranvier_server.codecs.columns import prepare, result_columns
+from ranvier_server.codecs.columns import explaining_share, prepare, result_columns
 from ranvier_server.codecs.guards import member
 from ranvier_server.codecs.tensors import as_numbers
 from ranvier_server.running.graph import DATATYPES, Arrays, Graph, Spec
-from ranvier_server.running.version import Version
+from ranvier_server.running.version import Version, Work
 
+Reply = TypeVar("Reply")
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 # The outputs asked for, each with the number of top classes wanted in its place, or 0.
 Wanted: TypeAlias = dict[str, int]
 
 
-def decode_tensors(
-    version: Version, tensors: Tensors, wanted: Wanted, parameters: dict[str, Any], max_rows: int
-) -> tuple[Arrays, int, Callable[[Arrays], Tensors]]:
-    """The graph's inputs, their rows, and the function that makes the reply's tensors."""
+def tensor_work(
+    version: Version,
+    tensors: Tensors,
+    wanted: Wanted,
+    parameters: dict[str, Any],
+    max_rows: int,
+    write: Callable[[Tensors], Reply],
+) -> Work[Reply]:
     graph, predictor = version.graph, version.predictor
     if predictor and not _is_packed(predictor, tensors):
-        return _decode_columns(version, predictor, tensors, wanted, parameters, max_rows)
+        return _column_work(graph, predictor, tensors, wanted, parameters, max_rows, write)
+    if predictor and parameters.get("explain"):
+        raise RanvierError("`explain` needs one tensor a column, not the packed 'input'")
     _check_wanted(wanted, graph.outputs)
     if predictor:
         tensors = {"input": _packed_input(predictor, tensors["input"])}
     inputs = _ordered_inputs(graph, tensors)
+
+    def encode(outputs: Arrays) -> Reply:
+        return write(_select(graph, _named(graph, outputs), wanted))
+
     rows = len(inputs[0]) if graph.max_batch_rows else 1
-    return inputs, rows, lambda outputs: _select(graph, _named(graph, outputs), wanted)
+    return Work(inputs, rows, encode, answers_with_outputs=True)
+
+
+def has_infinity(array: NDArray[Any]) -> bool:
+    return b"\1" in np.isinf(array).tobytes()  # On a few numbers, far quicker than `any`.
 
 
 def timeout_of(parameters: dict[str, Any]) -> float:
@@ -54,7 +69,7 @@ def _packed_input(predictor: Predictor, array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype != predictor.input_dtype and array.dtype in (np.float32, np.float64):
         with np.errstate(over="ignore"):
             array = array.astype(predictor.input_dtype)
-    if array.dtype.kind == "f" and np.count_nonzero(np.isinf(array)):
+    if array.dtype.kind == "f" and has_infinity(array):
         raise RanvierError("tensor 'input' holds an infinite number; send NaN for a blank")
     return array
 
@@ -86,14 +101,15 @@ def _checked(spec: Spec, array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def _decode_columns(
-    version: Version,
+def _column_work(
+    graph: Graph,
     predictor: Predictor,
     tensors: Tensors,
     wanted: Wanted,
     parameters: dict[str, Any],
     max_rows: int,
-) -> tuple[Arrays, int, Callable[[Arrays], Tensors]]:
+    write: Callable[[Tensors], Reply],
+) -> Work[Reply]:
     """One tensor a column. The reply has the result columns, then the graph's own outputs."""
     for name, array in tensors.items():
         if array.shape[1:] not in ((), (1,)):
@@ -107,15 +123,16 @@ def _decode_columns(
         member(parameters, "origin", str, ""),
     )
     prepared = prepare(predictor, columns, max_rows, strict, origin)
-    graph = version.graph
+    explain = member(parameters, "explain", bool, False)
+    explaining = explaining_share(predictor, prepared) if explain else 0
     if wanted:
-        _check_wanted(wanted, [*result_columns(predictor.manifest), *graph.outputs])
+        _check_wanted(wanted, [*result_columns(predictor.manifest, explain), *graph.outputs])
 
-    def make_tensors(outputs: Arrays) -> Tensors:
-        results = predictor.finish(prepared, outputs)
-        return _select(graph, results | _named(graph, outputs) | results, wanted)
+    def encode(outputs: Arrays) -> Reply:
+        results = predictor.finish(prepared, outputs, explain)
+        return write(_select(graph, results | _named(graph, outputs) | results, wanted))
 
-    return [prepared.input], len(prepared.input), make_tensors
+    return Work([prepared.input], len(prepared.input), encode, explaining=explaining)
 
 
 def _named(graph: Graph, outputs: Arrays) -> Tensors:

@@ -6,9 +6,9 @@ import orjson
 
 from ranvier_proto.errors import RanvierError
 from ranvier_server.codecs.guards import member, read_json
-from ranvier_server.codecs.infer import Tensors, decode_tensors, timeout_of
+from ranvier_server.codecs.infer import Tensors, tensor_work, timeout_of
 from ranvier_server.codecs.tensors import Data, read_tensor, to_json, to_raw
-from ranvier_server.running.graph import DATATYPES, DTYPES, Arrays
+from ranvier_server.running.graph import DATATYPES, DTYPES
 from ranvier_server.running.version import Version, Work
 
 # The JSON, then the binary tensors if any were asked for.
@@ -41,12 +41,11 @@ def decode(content: bytes, json_bytes: int | None, max_rows: int, version: Versi
     tensors = _read_tensors(
         member(body, "inputs", list), binary, version.graph.max_batch_rows and max_rows
     )
-    inputs, rows, make_tensors = decode_tensors(version, tensors, wanted, parameters, max_rows)
 
-    def encode(outputs: Arrays) -> Reply:
+    def write(outputs: Tensors) -> Reply:
         described: list[dict[str, Any]] = []
         raw = []
-        for name, array in make_tensors(outputs).items():
+        for name, array in outputs.items():
             entry = {"name": name, "datatype": DATATYPES[array.dtype], "shape": array.shape}
             if is_binary.get(name, all_binary):
                 raw.append(to_raw(array))
@@ -62,7 +61,9 @@ def decode(content: bytes, json_bytes: int | None, max_rows: int, version: Versi
         }
         return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), raw
 
-    return Work(inputs, rows, encode, timeout_of(parameters))
+    work = tensor_work(version, tensors, wanted, parameters, max_rows, write)
+    work.timeout = timeout_of(parameters)
+    return work
 
 
 def _read_tensors(inputs: list[Any], binary: memoryview, max_rows: int) -> Tensors:

@@ -1,6 +1,10 @@
-"""`inference.ModelInferRequest` to work, and outputs to `ModelInferResponse`."""
+"""`inference.ModelInferRequest` to work, and outputs to the bytes of a `ModelInferResponse`.
+
+A request's id and raw tensors are passed beside its message, which `infer_repeats` shares.
+"""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ranvier_proto.errors import RanvierError
@@ -9,39 +13,47 @@ from ranvier_proto.inference.inference_pb2 import (
     ModelInferRequest,
     ModelInferResponse,
 )
-from ranvier_server.codecs.infer import Tensors, decode_tensors, timeout_of
+from ranvier_server.codecs.infer import Tensors, tensor_work, timeout_of
 from ranvier_server.codecs.tensors import TYPED_FIELDS, read_tensor, to_raw, to_typed
 from ranvier_server.running.dispatcher import SHORT_ARRAYS, SHORT_CELLS, Request
-from ranvier_server.running.graph import DATATYPES, Arrays
+from ranvier_server.running.graph import DATATYPES
 from ranvier_server.running.version import Version, Work
 
 
 def read_request(
-    message: ModelInferRequest, size: int, max_rows: int
-) -> Request[ModelInferResponse]:
-    parameters = _plain(message.parameters)
-    is_raw = bool(message.raw_input_contents)
+    message: ModelInferRequest, raw: list[bytes], request_id: str, size: int, max_rows: int
+) -> Request[bytes]:
+    is_quick = size > SHORT_CELLS and raw and is_plain(message)
+    return Request(
+        message.model_name,
+        message.model_version,
+        partial(decode, message, raw, request_id, max_rows),
+        size,
+        SHORT_ARRAYS if is_quick else SHORT_CELLS,
+        timeout_in(message),
+    )
 
-    def decode(version: Version) -> Work[ModelInferResponse]:
-        wanted = {
-            output.name: _plain(output.parameters).get("classification", 0)
-            for output in message.outputs
-        }
-        tensors = _read_tensors(message, version.graph.max_batch_rows and max_rows)
-        inputs, rows, make_tensors = decode_tensors(version, tensors, wanted, parameters, max_rows)
 
-        def encode(outputs: Arrays) -> ModelInferResponse:
-            return _write_reply(version, message.id, make_tensors(outputs), is_raw)
+def is_plain(message: ModelInferRequest) -> bool:
+    """Numbers in raw bytes are not even copied, but text and classes are handled one by one."""
+    has_text = any(tensor.datatype == "BYTES" for tensor in message.inputs)
+    return not has_text and not any(output.parameters for output in message.outputs)
 
-        return Work(inputs, rows, encode)
 
-    timeout = timeout_of(parameters)
-    # Numbers in raw bytes are not even copied, but text and classes are handled one by one.
-    is_quick = size > SHORT_CELLS and is_raw and not any(o.parameters for o in message.outputs)
-    if is_quick and any(tensor.datatype == "BYTES" for tensor in message.inputs):
-        is_quick = False
-    short_size = SHORT_ARRAYS if is_quick else SHORT_CELLS
-    return Request(message.model_name, message.model_version, decode, size, short_size, timeout)
+def timeout_in(message: ModelInferRequest) -> float:
+    return timeout_of(_plain(message.parameters))
+
+
+def decode(
+    message: ModelInferRequest, raw: list[bytes], request_id: str, max_rows: int, version: Version
+) -> Work[bytes]:
+    wanted = {
+        output.name: _plain(output.parameters).get("classification", 0)
+        for output in message.outputs
+    }
+    tensors = _read_tensors(message, raw, version.graph.max_batch_rows and max_rows)
+    write = partial(_write_reply, version, request_id, bool(raw))
+    return tensor_work(version, tensors, wanted, _plain(message.parameters), max_rows, write)
 
 
 def _plain(parameters: Mapping[str, InferParameter]) -> dict[str, Any]:
@@ -51,8 +63,8 @@ def _plain(parameters: Mapping[str, InferParameter]) -> dict[str, Any]:
     return {name: getattr(parameters[name], kind) for name, kind in kinds.items() if kind}
 
 
-def _read_tensors(message: ModelInferRequest, max_rows: int) -> Tensors:
-    inputs, raw = message.inputs, message.raw_input_contents
+def _read_tensors(message: ModelInferRequest, raw: list[bytes], max_rows: int) -> Tensors:
+    inputs = message.inputs
     if raw and len(raw) != len(inputs):
         names = [tensor.name for tensor in inputs[:12]]
         raise RanvierError(f"raw_input_contents has {len(raw)} entries for the tensors {names}")
@@ -68,19 +80,24 @@ def _read_tensors(message: ModelInferRequest, max_rows: int) -> Tensors:
     return tensors
 
 
-def _write_reply(
-    version: Version, request_id: str, tensors: Tensors, is_raw: bool
-) -> ModelInferResponse:
-    reply = ModelInferResponse(
-        model_name=version.model, model_version=version.number, id=request_id
-    )
+def reply_from(version: Version) -> ModelInferResponse:
+    reply = ModelInferResponse(model_name=version.model, model_version=version.number)
     reply.parameters["sha256"].string_param = version.sha256
-    is_raw = is_raw or any(DATATYPES[array.dtype] not in TYPED_FIELDS for array in tensors.values())
-    for name, array in tensors.items():
-        datatype = DATATYPES[array.dtype]
-        output = reply.outputs.add(name=name, datatype=datatype, shape=array.shape)
-        if is_raw:
-            reply.raw_output_contents.append(to_raw(array))
-        else:
-            getattr(output.contents, TYPED_FIELDS[datatype]).extend(to_typed(array))
     return reply
+
+
+def describe_outputs(reply: ModelInferResponse, tensors: Tensors) -> None:
+    for name, array in tensors.items():
+        reply.outputs.add(name=name, datatype=DATATYPES[array.dtype], shape=array.shape)
+
+
+def _write_reply(version: Version, request_id: str, is_raw: bool, tensors: Tensors) -> bytes:
+    reply = reply_from(version)
+    reply.id = request_id
+    describe_outputs(reply, tensors)
+    if is_raw or any(output.datatype not in TYPED_FIELDS for output in reply.outputs):
+        reply.raw_output_contents.extend(map(to_raw, tensors.values()))
+    else:
+        for output, array in zip(reply.outputs, tensors.values(), strict=True):
+            getattr(output.contents, TYPED_FIELDS[output.datatype]).extend(to_typed(array))
+    return reply.SerializeToString()

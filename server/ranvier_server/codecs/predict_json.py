@@ -19,7 +19,7 @@ from ranvier_server.codecs.guards import check_rows, member, read_json
 from ranvier_server.codecs.tensors import to_json
 from ranvier_server.running.version import Version, Work
 
-_KEYS = ("rows", "columns", "strict", "origin", "outputs", "id")
+_KEYS = ("rows", "columns", "strict", "origin", "outputs", "explain", "id")
 
 
 def decode(text: bytes, max_rows: int, version: Version) -> Work[bytes]:
@@ -52,7 +52,7 @@ def decode(text: bytes, max_rows: int, version: Version) -> Work[bytes]:
         reply["warnings"] = [{"row": row, "reasons": reasons} for row, reasons in doubts]
         return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 
-    return column_work(predictor, prepared, wanted, encode)
+    return column_work(predictor, prepared, wanted, member(body, "explain", bool, False), encode)
 
 
 def _read_columns(predictor: Predictor, body: dict[str, Any], max_rows: int) -> Columns:

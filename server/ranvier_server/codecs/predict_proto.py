@@ -28,7 +28,7 @@ def read_request(message: PredictRequest, size: int, max_rows: int) -> Request[P
                 reply.warnings.add(row=row, reasons=prepared.warnings[row])
             return reply
 
-        return column_work(predictor, prepared, message.outputs, encode)
+        return column_work(predictor, prepared, message.outputs, message.explain, encode)
 
     short_size = SHORT_ARRAYS // 4 if message.pack and not message.rows else SHORT_CELLS
     timeout = message.timeout_microseconds / 1e6

@@ -28,9 +28,8 @@ class DriftSample:
         # Of a forecaster's window, only the last step of history is new.
         self._step = manifest.forecast.lags - 1
 
-    def add(self, inputs: list[NDArray[Any]]) -> None:
-        """Sample the calls of one run."""
-        rows = inputs[0] if len(inputs) == 1 else np.concatenate(inputs)
+    def add(self, rows: NDArray[Any]) -> None:
+        """Sample the input of one run."""
         if rows.ndim == 3:
             rows = rows[:, self._step]
         if len(rows) > _MAX_ROWS_A_RUN:

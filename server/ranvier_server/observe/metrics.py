@@ -77,7 +77,7 @@ def _samples(snapshot: Snapshot) -> Iterator[Sample]:
     yield "cpu_seconds", [], counters["cpu_seconds"]
     yield from (("errors", [code], count) for code, count in counters["errors"].items())
     for labels, stats in _by_version(counters["versions"]):
-        for code, count in ({"OK": 0} | stats["calls"]).items():
+        for code, count in stats["calls"].items():
             yield "calls", [*labels, code], count
         for name, amount in stats["shadow"].items():
             if f"shadow_{name}" in _COUNTERS:

@@ -36,7 +36,8 @@ class Histogram:
 
 class Stats:
     def __init__(self) -> None:
-        self.calls: Counter[str] = Counter()
+        # By status code. Those that were answered are counted in `latency`.
+        self.failures: Counter[str] = Counter()
         self.latency = Histogram(SECONDS_EDGES)
         self.queue = Histogram(SECONDS_EDGES)
         self.batch_rows = Histogram(ROWS_EDGES)
@@ -44,6 +45,12 @@ class Stats:
         self.shadow: dict[str, float] = {}
         self.failed_seconds = self.decode_seconds = self.run_seconds = self.encode_seconds = 0.0
         self.last_run = 0.0
+
+    def add_call(self, started: float, decoded: float, ran: float, ended: float) -> None:
+        """One that was answered."""
+        self.latency.add(ended - started)
+        self.decode_seconds += decoded - started
+        self.encode_seconds += ended - ran
 
     def add_run(self, rows: int, calls: int, seconds: float) -> None:
         self.batch_rows.add(rows)
@@ -59,7 +66,7 @@ class Stats:
 
     def snapshot(self) -> Snapshot:
         return {
-            "calls": dict(self.calls),
+            "calls": {"OK": sum(self.latency.counts), **self.failures},
             "latency": self.latency.snapshot(),
             "queue": self.queue.snapshot(),
             "batch_rows": self.batch_rows.snapshot(),

@@ -10,10 +10,12 @@ from ranvier_server.settings import Settings
 
 log = logging.getLogger("ranvier")
 
+_BACKLOG = 2048
+
 
 @dataclass(frozen=True)
 class Listeners:
-    # Bound and never listening: it holds the port for the workers' own gRPC servers.
+    # grpcio cannot adopt a socket, so for it this one only holds the port, and never listens.
     grpc: socket.socket
     http: socket.socket
     grpc_address: str
@@ -42,10 +44,13 @@ def open_listeners(settings: Settings) -> Listeners:
     except RanvierError:
         grpc.close()
         raise
-    # Only now, or the bind above would have silently joined another server on that port.
-    grpc.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-    grpc.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
-    http.listen(2048)
+    if settings.engine == "grpcio":
+        # Only now, or the bind above would have silently joined another server on that port.
+        grpc.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        grpc.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
+    else:
+        grpc.listen(_BACKLOG)
+    http.listen(_BACKLOG)
     return Listeners(grpc, http, address_of(grpc))
 
 

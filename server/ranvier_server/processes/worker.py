@@ -23,6 +23,7 @@ from ranvier_server.core import Core
 from ranvier_server.observe.logs import start_logging
 from ranvier_server.processes.link import RETIRE, Link
 from ranvier_server.processes.listeners import Listeners, address_of
+from ranvier_server.processes.scheduling import patient_threads
 from ranvier_server.running.batcher import runs_on_threads
 from ranvier_server.security.tls import Certificates
 from ranvier_server.settings import Settings
@@ -88,10 +89,10 @@ async def _work(
     if settings.tls_cert and settings.tls_key:
         certificates = Certificates(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
     await core.repository.open()
-    listeners.grpc.close()  # A supervisor holds on to its own copy.
-    transports = open_transports(core, listeners.grpc_address, listeners.http, certificates)
-    for transport in transports:
-        await transport.start()
+    with patient_threads():
+        transports = open_transports(core, listeners, certificates)
+        for transport in transports:
+            await transport.start()
     # Python's default of 5 ms would let one large request, decoded on a thread, stall the rest.
     sys.setswitchinterval(0.0005)
     gc.freeze()

@@ -31,7 +31,7 @@ class Model:
             return self.version(wanted), None
         if self.canary_share and random() < self.canary_share:
             return self.labels["canary"], None
-        return self.version(""), self.labels.get("shadow")
+        return self.labels.get("stable") or self.version(""), self.labels.get("shadow")
 
     def version(self, wanted: str) -> Version:
         if version := self.labels.get(wanted or "stable") or self.versions.get(wanted):

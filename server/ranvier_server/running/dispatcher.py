@@ -1,13 +1,15 @@
 """The path of every prediction, whatever protocol it came by: route, decode, run, encode, count."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from math import inf
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from ranvier_server.faults import code_of
-from ranvier_server.running.graph import Arrays
+from ranvier_server.running.explaining import Explanations
 from ranvier_server.running.shadow import Shadows
 from ranvier_server.running.version import Version, Work
 
@@ -20,6 +22,8 @@ Reply = TypeVar("Reply")
 # The bytes of a message that take about a millisecond to decode or encode, by its form. Larger ones
 # go to a thread.
 SHORT_CELLS, SHORT_ARRAYS = 8_192, 262_144
+# The event loop counts in whole milliseconds, so a timer can fire a little early.
+_TIMER_SLACK = 0.002
 
 
 @dataclass(slots=True)
@@ -35,11 +39,12 @@ class Request(Generic[Reply]):
     timeout: float = 0
 
 
-@dataclass(slots=True)
-class Caller:
-    # On the clock of `perf_counter`.
-    deadline: float | None
-    headers: Callable[[], Iterable[tuple[str, Any]]]
+class Caller(Protocol):
+    """The part of a `grpc.aio` context that is used, and that every other transport must offer."""
+
+    def time_remaining(self) -> float | None: ...
+
+    def invocation_metadata(self) -> Iterable[tuple[str, Any]]: ...
 
 
 class Dispatcher:
@@ -47,46 +52,42 @@ class Dispatcher:
         self._repository = repository
         self._tracing = tracing
         self._shadows = Shadows()
+        self._explanations = Explanations()
 
-    async def answer(self, request: Request[Reply], caller: Caller) -> Reply:
-        started = perf_counter()
+    def answer(self, request: Request[Reply], caller: Caller) -> Coroutine[Any, Any, Reply]:
+        """Await the result at once."""
         # The call holds on to its version, and so ends on it whatever is loaded meanwhile.
         version, shadow = self._repository.model(request.model).route(request.version)
-        stats = version.stats
-        try:
-            if self._tracing or request.timeout:
-                reply, outputs = await self._answer_watched(request, version, caller)
-            else:
-                reply, outputs = await self._answer(request, version, caller.deadline)
-        except BaseException as error:
-            stats.calls[code_of(error).name] += 1
-            stats.failed_seconds += perf_counter() - started
-            raise
-        stats.calls["OK"] += 1
-        stats.latency.add(perf_counter() - started)
-        if shadow:
-            self._shadows.compare(shadow, request.decode, request.size, version, outputs)
-        return reply
+        if self._tracing or request.timeout:
+            return self._answer_watched(request, version, shadow, caller)
+        return self._answer(request, version, shadow, caller.time_remaining())
 
     async def _answer_watched(
-        self, request: Request[Reply], version: Version, caller: Caller
-    ) -> tuple[Reply, Arrays]:
-        deadline = caller.deadline
+        self, request: Request[Reply], version: Version, shadow: Version | None, caller: Caller
+    ) -> Reply:
+        seconds = caller.time_remaining()
         if request.timeout:
-            deadline = min(deadline or float("inf"), perf_counter() + request.timeout)
-        async with asyncio.timeout(request.timeout or None):
-            if not self._tracing:
-                return await self._answer(request, version, deadline)
-            with self._tracing.span(version.model, version.number, dict(caller.headers())):
-                return await self._answer(request, version, deadline)
+            seconds = request.timeout if seconds is None else min(seconds, request.timeout)
+        span: AbstractContextManager[None] = nullcontext()
+        if self._tracing:
+            headers = dict(caller.invocation_metadata())
+            span = self._tracing.span(version.model, version.number, headers)
+        with span:
+            async with asyncio.timeout(request.timeout or None):
+                return await self._answer(request, version, shadow, seconds)
 
     async def _answer(
-        self, request: Request[Reply], version: Version, deadline: float | None
-    ) -> tuple[Reply, Arrays]:
-        batcher, stats = version.batcher, version.stats
-        held = batcher.admit(request.size)
+        self,
+        request: Request[Reply],
+        version: Version,
+        shadow: Version | None,
+        seconds: float | None,
+    ) -> Reply:
+        batcher, stats, held = version.batcher, version.stats, 0
+        started = perf_counter()
+        deadline = inf if seconds is None else started + seconds
         try:
-            started = perf_counter()
+            held = batcher.admit(request.size)
             if request.size <= request.short_size:
                 work = request.decode(version)
             else:
@@ -95,16 +96,32 @@ class Dispatcher:
                 grown = max(sum(array.nbytes for array in work.inputs) - request.size, 0)
                 held += grown
                 batcher.held_bytes += grown
-            stats.decode_seconds += perf_counter() - started
             if work.timeout:
                 deadline = started + work.timeout
-            outputs = await batcher.run(work.inputs, work.rows, deadline)
-            started = perf_counter()
-            if outputs[0].size * 16 <= request.short_size:
+            decoded = perf_counter()
+            job = batcher.submit(work.inputs, work.rows, decoded, deadline)
+            try:
+                outputs = await job
+            except asyncio.CancelledError:
+                batcher.withdraw(job)
+                raise
+            ran = perf_counter()
+            if work.explaining:
+                reply = await self._explanations.encode(work, outputs)
+            elif outputs[0].size * 16 <= request.short_size:
                 reply = work.encode(outputs)
             else:
                 reply = await asyncio.to_thread(work.encode, outputs)
-            stats.encode_seconds += perf_counter() - started
-            return reply, outputs
+        except BaseException as error:
+            ended = perf_counter()
+            # A deadline reaches us as a cancellation, from our timer or from the caller's.
+            is_late = isinstance(error, asyncio.CancelledError) and ended >= deadline - _TIMER_SLACK
+            stats.failures[code_of(TimeoutError() if is_late else error).name] += 1
+            stats.failed_seconds += ended - started
+            raise
         finally:
             batcher.held_bytes -= held
+        stats.add_call(started, decoded, ran, perf_counter())
+        if shadow:
+            self._shadows.compare(shadow, request.decode, request.size, version, outputs)
+        return reply

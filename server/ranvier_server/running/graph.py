@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.session import OrtValue
 
-Arrays: TypeAlias = list[NDArray[Any]]
+Arrays: TypeAlias = Sequence[NDArray[Any]]
 
 # NumPy has no bfloat16, so its bits travel in a record, which nothing mistakes for a number.
 BFLOAT16 = np.dtype([("bfloat16", "<u2")])

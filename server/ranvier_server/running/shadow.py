@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
+from math import inf
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -48,7 +50,7 @@ async def _compare(
     try:
         short = held <= 3 * _SHORT_BYTES
         work = decode(shadow) if short else await asyncio.to_thread(decode, shadow)
-        theirs = await shadow.batcher.run(work.inputs, work.rows, None)
+        theirs = await shadow.batcher.submit(work.inputs, work.rows, perf_counter(), inf)
         sides = (answered.predictor, outputs[0], shadow.predictor, theirs[0])
         amounts = _differences(*sides) if short else await asyncio.to_thread(_differences, *sides)
         shadow.stats.add_shadow(compared=1, **amounts)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -36,6 +36,10 @@ class Version:
     drift: DriftSample | None
     # Why a foreign graph failed on a trial input of zeros, which it may be right to do.
     trial_failure: str
+    # What codecs/infer_repeats.py has worked out for the forms of request that it has seen.
+    repeats: dict[bytes, Callable[[list[bytes], str], "Work[bytes] | None"]] = field(
+        default_factory=dict
+    )
 
 
 @dataclass(slots=True)
@@ -47,6 +51,10 @@ class Work(Generic[Reply]):
     encode: Callable[[Arrays], Reply]
     # The seconds that it may wait, where only decoding could tell.
     timeout: float = 0
+    # Above 0 if `encode` explains: the share that this is of the most that a call may ask for.
+    explaining: float = 0
+    # Whether the reply holds the graph's own tensors, and not result columns.
+    answers_with_outputs: bool = False
 
 
 def load_version(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
-from typing import Any
+from contextlib import suppress
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.v1 import prediction_pb2 as pb
@@ -14,12 +14,11 @@ from ranvier_server.faults import report
 from ranvier_server.running.dispatcher import Caller
 from ranvier_server.services.methods import (
     Method,
-    caller_of,
     methods_of,
     parse,
-    pipelined,
     plain_handlers,
 )
+from ranvier_server.services.streams import pipelined
 
 SERVICE = pb.DESCRIPTOR.services_by_name["PredictionService"]
 # Sub-requests start about this many bytes at a time, so that other calls get turns between them.
@@ -38,6 +37,8 @@ async def describe(core: Core, request: pb.DescribeRequest) -> pb.DescribeRespon
             reply.manifest.ClearField("network")
             reply.manifest.training.ClearField("curves")
             reply.result_columns.extend(result_columns(reply.manifest))
+            with suppress(RanvierError):  # Its columns' names can rule explanations out.
+                reply.max_explained_rows = version.predictor.explainer.max_rows
     for model in models:
         reply.versions.extend(pb.VersionState(**vars(state)) for state in model.states())
     return reply
@@ -72,15 +73,13 @@ def methods(core: Core) -> list[Method]:
         except Exception as error:
             return _failure(request, error)
 
-    async def predict(content: bytes, context: Any) -> bytes:
-        reply = await answer(
-            await parse(core, pb.PredictRequest, content), len(content), caller_of(context)
-        )
+    async def predict(content: bytes, caller: Caller) -> bytes:
+        reply = await answer(await parse(core, pb.PredictRequest, content), len(content), caller)
         return reply.SerializeToString()
 
-    def predict_stream(messages: AsyncIterable[bytes], context: Any) -> AsyncIterator[bytes]:
-        caller = caller_of(context)
-
+    def predict_stream(
+        messages: AsyncIterable[bytes], caller: Caller
+    ) -> AsyncIterator[list[bytes]]:
         async def answer_message(content: bytes) -> bytes:
             request = pb.PredictRequest()
             try:

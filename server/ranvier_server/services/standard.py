@@ -25,11 +25,11 @@ _Health = health_pb2.HealthCheckResponse
 
 
 def all_methods(core: Core) -> list[Method]:
-    async def watch(content: bytes, _: Any) -> AsyncIterator[bytes]:
+    async def watch(content: bytes, _: Any) -> AsyncIterator[list[bytes]]:
         request, last = await parse(core, health_pb2.HealthCheckRequest, content), None
         while True:
             if (health := _health(core, request.service)) != last:
-                yield health.SerializeToString()
+                yield [health.SerializeToString()]
             if core.closing.is_set():
                 return
             last = health
@@ -60,12 +60,12 @@ async def _check(core: Core, request: health_pb2.HealthCheckRequest) -> Any:
 
 async def _reflect(
     core: Core, messages: AsyncIterable[bytes], context: Any
-) -> AsyncIterator[bytes]:
+) -> AsyncIterator[list[bytes]]:
     requests = (
         await parse(core, reflection_pb2.ServerReflectionRequest, m) async for m in messages
     )
     async for reply in _reflector().ServerReflectionInfo(requests, context):
-        yield reply.SerializeToString()
+        yield [reply.SerializeToString()]
 
 
 @cache

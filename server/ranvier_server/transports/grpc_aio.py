@@ -1,6 +1,7 @@
 """Hosts the gRPC methods on grpcio."""
 
-from collections.abc import AsyncIterator
+import asyncio
+import sys
 from contextlib import aclosing
 from typing import Any
 
@@ -14,50 +15,55 @@ from ranvier_server.security.tokens import Tokens
 from ranvier_server.services.methods import Method
 from ranvier_server.settings import MEBIBYTE, Settings
 
+# A grpc.aio server takes in one call of a method at a time, with turns of the event loop between
+# them, so its calls never meet in a batch. Linux spreads connections over several on one port.
+_SERVERS = 16 if sys.platform == "linux" else 1
+# Calls that may wait for the event loop, in each. By default grpcio would fail some past 1,000 as
+# CANCELLED, which few clients retry.
+_PENDING_CALLS = 16_384
+
 
 class GrpcTransport:
     def __init__(
         self, core: Core, methods: list[Method], address: str, certificates: Certificates | None
     ) -> None:
-        self._server = grpc.aio.server(options=list(_options(core.settings).items()))
         services: dict[str, dict[str, Any]] = {}
         for method in methods:
             _, service, name = method.path.split("/")
             tokens = core.tokens if core.tokens.required and method.needs_token else None
             services.setdefault(service, {})[name] = _handler(method, tokens)
-        self._server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(*service) for service in services.items()]
-        )
-        try:
-            if certificates:
-                self._server.add_secure_port(address, _credentials(certificates))
-            else:
-                self._server.add_insecure_port(address)
-        except RuntimeError as error:
-            raise RanvierError(f"cannot listen on {address}; choose another --port") from error
+        options = list(_options(core.settings).items())
+        self._servers = [grpc.aio.server(options=options) for _ in range(_SERVERS)]
+        for server in self._servers:
+            for service, handlers in services.items():
+                server.add_registered_method_handlers(service, handlers)
+            try:
+                if certificates:
+                    server.add_secure_port(address, _credentials(certificates))
+                else:
+                    server.add_insecure_port(address)
+            except RuntimeError as error:
+                raise RanvierError(f"cannot listen on {address}; choose another --port") from error
 
     async def start(self) -> None:
-        await self._server.start()
+        await asyncio.gather(*(server.start() for server in self._servers))
 
     async def stop(self, grace_seconds: float) -> None:
-        await self._server.stop(grace_seconds)
+        await asyncio.gather(*(server.stop(grace_seconds) for server in self._servers))
 
 
 def _options(settings: Settings) -> dict[str, int]:
     options = {
         "grpc.max_receive_message_length": settings.max_message_mib * MEBIBYTE,
-        # On by default, which lets a second server share the port unnoticed.
-        "grpc.so_reuseport": int(settings.workers > 1),
         # By default, clients that ping more often than every five minutes are dropped.
         "grpc.http2.min_ping_interval_without_data_ms": 1000,
         "grpc.http2.max_ping_strikes": 0,
         "grpc.keepalive_permit_without_calls": 1,
         "grpc.keepalive_time_ms": 120_000,
         "grpc.max_concurrent_streams": 1024,
-        # Past 1,000 calls that wait for the event loop, grpcio would fail some as CANCELLED,
-        # which few clients retry.
-        "grpc.server.max_pending_requests": 16_384,
-        "grpc.server.max_pending_requests_hard_limit": 16_384,
+        "grpc.enable_channelz": 0,
+        "grpc.server.max_pending_requests": _PENDING_CALLS,
+        "grpc.server.max_pending_requests_hard_limit": _PENDING_CALLS,
     }
     if settings.max_connection_seconds:
         options["grpc.max_connection_age_ms"] = int(
@@ -89,12 +95,15 @@ def _handler(method: Method, tokens: Tokens | None) -> Any:
         context.set_details(failure.message)
         return b""
 
-    async def streaming(request: Any, context: Any) -> AsyncIterator[bytes]:
+    async def streaming(request: Any, context: Any) -> None:
         try:
             request = await checked(request, context) if tokens else request
-            async with aclosing(handle(request, context)) as replies:
-                async for reply in replies:
-                    yield reply
+            async with aclosing(handle(request, context)) as groups:
+                async for replies in groups:
+                    for reply in replies:
+                        await context.write(reply)
+        except grpc.aio.InternalError:
+            pass  # The caller has left.
         except Exception as error:
             failure = report(error)
             context.set_code(failure.code)

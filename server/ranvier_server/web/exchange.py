@@ -1,7 +1,6 @@
 """What every HTTP route has in common: tokens, bounded bodies, disconnects and errors."""
 
 import asyncio
-import zlib
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.status import CallError
+from ranvier_server.codecs.sizes import inflate, too_large
 from ranvier_server.core import Core
 from ranvier_server.faults import HTTP_STATUS, report
 from ranvier_server.running import dispatcher
@@ -26,6 +25,14 @@ Endpoint = Callable[[Core, Request], Awaitable[Response]]
 
 _CLIENT_LEFT = 499
 _BODY_SECONDS = 120
+
+
+class _Caller:
+    def __init__(self, request: Request) -> None:
+        self.invocation_metadata = request.headers.items
+
+    def time_remaining(self) -> None:
+        return None
 
 
 def route(core: Core, methods: str, path: str, endpoint: Endpoint, public: bool = False) -> Route:
@@ -68,14 +75,14 @@ def as_json(message: Message) -> Any:
 async def read_body(core: Core, request: Request) -> bytes:
     limit = core.settings.max_message_mib * MEBIBYTE
     if int(request.headers.get("content-length", 0)) > limit:
-        raise _too_large(limit)
+        raise too_large(limit)
     body = await _receive(core, request, limit)
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding == "identity":
         return body
     if encoding not in ("gzip", "deflate"):
         raise RanvierError("Content-Encoding must be gzip or deflate")
-    return await asyncio.to_thread(_inflate, body, limit)
+    return await asyncio.to_thread(inflate, body, limit)
 
 
 async def _receive(core: Core, request: Request, limit: int) -> bytes:
@@ -85,31 +92,13 @@ async def _receive(core: Core, request: Request, limit: int) -> bytes:
             async for chunk in request.stream():
                 chunks.append(chunk)
                 if (size := size + len(chunk)) > limit:
-                    raise _too_large(limit)
+                    raise too_large(limit)
                 if size > MEBIBYTE:
                     counted += len(chunk)
                     core.add_arriving(len(chunk))
     finally:
         core.arriving_bytes -= counted
     return b"".join(chunks)
-
-
-def _too_large(limit: int) -> CallError:
-    message = f"the request is larger than {limit // MEBIBYTE} MiB; send it in parts"
-    return CallError(StatusCode.RESOURCE_EXHAUSTED, message)
-
-
-def _inflate(body: bytes, limit: int) -> bytes:
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either header.
-    try:
-        inflated = inflater.decompress(body, limit + 1)
-    except zlib.error as error:
-        raise RanvierError(f"the body does not match its Content-Encoding: {error}") from error
-    if len(inflated) > limit:
-        raise _too_large(limit)
-    if not inflater.eof or inflater.unused_data:
-        raise RanvierError("the compressed body is cut short, or has bytes after its end")
-    return inflated
 
 
 async def answer(
@@ -131,7 +120,7 @@ async def answer(
     try:
         return await core.dispatcher.answer(
             dispatcher.Request(path["name"], path.get("version", ""), decode, size, short_size),
-            dispatcher.Caller(None, request.headers.items),
+            _Caller(request),
         )
     except asyncio.CancelledError:
         if not leaving.done():

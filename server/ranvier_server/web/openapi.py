@@ -13,6 +13,7 @@ from ranvier_server.core import Core
 Schema: TypeAlias = dict[str, Any]
 
 _TEXT: Schema = {"type": "string"}
+_FLAG: Schema = {"type": "boolean"}
 _CELL: Schema = {"type": ["string", "number", "boolean", "null"]}
 _MAX_EXAMPLES = 20
 
@@ -54,7 +55,7 @@ def _results(manifest: Manifest) -> Schema:
     if manifest.task == TASK_CLASSIFICATION:
         results[manifest.targets[0].name] = _TEXT
     if manifest.task == TASK_ANOMALY:
-        results["anomaly"] = {"type": "boolean"}
+        results["anomaly"] = _FLAG
     return results
 
 
@@ -81,11 +82,12 @@ def _table(cells: Schema, required: list[str]) -> Schema:
 def _operation(
     name: str, summary: str, parameters: list[str], reply: Schema | None = None
 ) -> Schema:
-    state = {"model": _TEXT, "version": _TEXT, "ready": {"type": "boolean"}, "reason": _TEXT}
+    state = {"model": _TEXT, "version": _TEXT, "ready": _FLAG, "reason": _TEXT}
     described = {
         **dict.fromkeys(("model", "version", "sha256"), _TEXT),
         "manifest": {"type": "object"},
         "result_columns": _list(_TEXT),
+        "max_explained_rows": {"type": "integer"},
         "versions": _list(_object(state | {"labels": _list(_TEXT)})),
     }
     return {
@@ -104,7 +106,8 @@ def _operation(
 def _predict(
     name: str, summary: str, parameters: list[str], inputs: Schema, results: Schema
 ) -> Schema:
-    options = {"strict": {"type": "boolean"}, "origin": _TEXT, "outputs": _list(_TEXT), "id": _TEXT}
+    options = dict.fromkeys(("strict", "explain"), _FLAG)
+    options |= {"origin": _TEXT, "outputs": _list(_TEXT), "id": _TEXT}
     request = _object(
         _table(inputs, list(inputs)) | options,
         additionalProperties=False,

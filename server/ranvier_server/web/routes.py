@@ -153,4 +153,5 @@ async def _metrics(core: Core, request: Request) -> Response:
 
 
 async def _unknown(core: Core, request: Request) -> Response:
-    raise CallError(StatusCode.NOT_FOUND, f"this path takes no {request.method}; see /openapi.json")
+    message = f"there is no such path for {request.method}; see /openapi.json"
+    raise CallError(StatusCode.NOT_FOUND, message)
