@@ -13,7 +13,7 @@ import tiny_models
 import wire
 from serving import RANVIER, ROOT, Server, eventually
 
-__all__ = ["ROOT", "Server", "eventually", "fuzzing", "tiny_models", "wire"]
+__all__ = ["RANVIER", "ROOT", "Server", "eventually", "fuzzing", "tiny_models", "wire"]
 
 COLOURS = np.array(["red", "green", "blue"], object)
 
@@ -25,18 +25,26 @@ def table(rows, numbers, seed=0):
     return columns | {"colour": random.choice(COLOURS, rows)}
 
 
-def train(file, numbers, classes=False):
-    """A model of default effort on `table`, for the target `y`."""
+def train(file, numbers, classes=False, options=()):
+    """A model on `table`, for the target `y`: of default effort, unless `options` say more."""
     columns = table(1000, numbers)
     y = np.sin(columns["x0"]) + columns["x1"] * (columns["colour"] == "red")
     columns["y"] = np.where(y > 0, "up", "down") if classes else y
-    lines = [columns, *zip(*columns.values(), strict=True)]
+    return train_on(columns, file, options)
+
+
+def train_on(columns, file, options):
     file.parent.mkdir(parents=True, exist_ok=True)
-    data = file.with_suffix(".csv")
-    data.write_text("\n".join(",".join(map(str, line)) for line in lines))
-    command = [RANVIER, "train", data, "--target", "y", "--out", file]
+    data = write_csv(columns, file.with_suffix(".csv"))
+    command = [RANVIER, "train", data, "--target", "y", "--out", file, *options]
     subprocess.run(command, check=True, capture_output=True)
     data.unlink()
+    return file
+
+
+def write_csv(columns, file):
+    lines = [columns, *zip(*columns.values(), strict=True)]
+    file.write_text("\n".join(",".join(map(str, line)) for line in lines))
     return file
 
 
