@@ -8,8 +8,8 @@ from importlib import resources
 import jinja2
 import onnx
 
-from ranvier_exporter.formats.duties import CASE, common_duties
-from ranvier_exporter.formats.source import Export, Source, distinct_name
+from ranvier_exporter.formats.duties import CASE, as_comment, common_duties
+from ranvier_exporter.formats.source import Export, Source, distinct_name, for_one_row
 from ranvier_proto.errors import RanvierError
 
 _TYPES = {4: "float", 8: "double"}
@@ -19,7 +19,7 @@ _UNSAFE = re.compile(rb"[^ !#-)+-.0->@-\[\]-~]")
 
 def to_c(source: Source, name: str) -> Export:
     prefix = re.sub(r"^(?![a-z])", "model_", _identifier(name).lower()).rstrip("_")
-    model, taken = source.for_one_row(), set[str]()
+    model, taken = for_one_row(source.model), set[str]()
     # Sorted as strcmp sorts. A C string cannot hold a NUL, so such a text is never asked for.
     codes = sorted(
         (index, text.encode(), code)
@@ -48,13 +48,13 @@ def to_c(source: Source, name: str) -> Export:
         horizon=math.prod(source.output_shape[:-1]),
         inputs=[distinct_name(_identifier(slot.name).upper(), taken) for slot in source.slots],
         codes=[(at, text, "NAN" if code != code else int(code)) for at, text, code in codes],
-        duties="\n".join(duties + common_duties(source)).splitlines(),
-        graph=_compile(model),
+        duties=as_comment(duties + common_duties(source)),
+        graph=compile_graph(model),
     )
     return Export({"": text.encode()}, duties)
 
 
-def _compile(model: onnx.ModelProto) -> str:
+def compile_graph(model: onnx.ModelProto) -> str:
     """C for `static void run_graph(input, outputs...)`."""
     try:
         from emx_onnx_cgen.compiler import Compiler, CompilerOptions

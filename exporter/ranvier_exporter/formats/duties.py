@@ -1,5 +1,6 @@
 """What the server does around the graph, and so what an exported model's caller must do."""
 
+import textwrap
 from collections.abc import Iterable
 
 from ranvier_exporter.formats.source import Source
@@ -8,8 +9,8 @@ from ranvier_proto.v1.column_pb2 import COLUMN_KIND_NUMBER, Column
 from ranvier_proto.v1.manifest_pb2 import Manifest
 
 CASE = (
-    "Trim text, and give it as in training or in lower, upper or title case. Any other spelling "
-    "counts as an unseen category. A blank is the empty text."
+    "Give text without spaces or quotes around it, as in training or in lower, upper or title "
+    "case. Any other spelling counts as an unseen category. A blank is the empty text."
 )
 _PHASES = {
     "year": "the share of the calendar year that has passed",
@@ -38,6 +39,16 @@ def common_duties(source: Source) -> list[str]:
     if source.dtype.itemsize == 8:
         duties.append("Keep numbers in float64: float32 cannot resolve one of the columns.")
     return [*duties, "Watch for unseen categories and far-off values: there are no warnings."]
+
+
+def as_comment(duties: Iterable[str]) -> list[str]:
+    """Short lines, for the top of a source file."""
+    return [
+        line
+        for duty in duties
+        for at, paragraph in enumerate(duty.splitlines())
+        for line in textwrap.wrap(paragraph if at else f"- {paragraph}", 94, subsequent_indent="  ")
+    ]
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -42,7 +42,7 @@ class Named:
             self._answer(source.decision, self._label(), object)
         for name, output, position in source.results:
             column = graph.take(_INNER + output, position if self._forecasts else [position])
-            self._answer(f"{name}_forecast" if self._is_input(name) else name, column, None)
+            self._answer(name, column, None)
         if source.decision and not source.classes:
             threshold = graph.constant(source.manifest.anomaly_threshold)
             self._answer(source.decision, graph.Greater(_INNER + "anomaly_score", threshold), bool)
@@ -58,18 +58,14 @@ class Named:
         onnx.checker.check_model(model, full_check=True)
         return model
 
-    def _is_input(self, name: str) -> bool:
-        return self._forecasts and name in self._taken
-
     def _read(self, slot: Slot) -> str:
         """Declares the slot's input, and gives its part of the packed input."""
         source, graph, forecast = self._source, self._graph, self._source.manifest.forecast
         steps = given = source.shape[0] if self._forecasts else 1
         if self._forecasts and not slot.column.calendar and slot.name not in forecast.known:
             given = forecast.lags
-        self.inputs.append(
-            self._tensor(slot.name, object if slot.categories else source.dtype, given)
-        )
+        dtype = object if slot.categories else source.dtype
+        self.inputs.append(self._tensor("input", slot.name, dtype, given))
         x = self.inputs[-1].name
         if slot.categories:
             codes = source.codes(slot)
@@ -97,17 +93,20 @@ class Named:
 
     def _answer(self, name: str, value: str, dtype: Any) -> None:
         steps = self._source.output_shape[0] if self._forecasts else 1
-        self.outputs.append(self._tensor(name, dtype or self._source.output_dtype, steps))
+        self.outputs.append(self._tensor("result", name, dtype or self._source.output_dtype, steps))
         self._call(value, self.outputs[-1].name)
 
     def _call(self, value: str, name: str) -> None:
         self._graph.Identity(value)
         self._graph.nodes[-1].output[0] = name
 
-    def _tensor(self, wanted: str, dtype: Any, steps: int) -> onnx.ValueInfoProto:
-        name = distinct_name(_UNUSABLE.sub("_", wanted), self._taken)
+    def _tensor(self, role: str, wanted: str, dtype: Any, steps: int) -> onnx.ValueInfoProto:
+        name = _UNUSABLE.sub("_", wanted)
+        if role == "result" and self._forecasts and name in self._taken:
+            name += "_forecast"
+        name = distinct_name(name, self._taken)
         if name != wanted:
-            self.duties.append(f"Use the tensor {name!r} for {wanted!r}.")
+            self.duties.append(f"Use the tensor {name!r} for the {role} {wanted!r}.")
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         return helper.make_tensor_value_info(name, element, ["batch", steps])
 

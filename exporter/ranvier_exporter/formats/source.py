@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import onnx
@@ -91,31 +91,32 @@ class Source:
         spellings = sorted(MARKERS.union(form(text) for text in texts for form in forms))
         return {text: code for text in spellings if (code := reader.one(text)) != UNSEEN}
 
-    def for_one_row(self) -> onnx.ModelProto:
-        """The graph for a batch of 1, with all that does not depend on the input worked out."""
-        graph, nodes = self.model.graph, []
-        constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
-        for node in graph.node:
-            if all(name in constants for name in node.input):
-                constants.update(zip(node.output, run_node(node, constants), strict=True))
-            else:
-                nodes.append(node)
-        nodes = needed(nodes, self.outputs)
-        used = dict.fromkeys(name for node in nodes for name in node.input if name in constants)
-        weights = [numpy_helper.from_array(np.asarray(constants[name]), name) for name in used]
-        model = helper.make_model(
-            helper.make_graph(nodes, graph.name, graph.input, graph.output, weights),
-            opset_imports=self.model.opset_import,
-            ir_version=self.model.ir_version,
-        )
-        for value in (*model.graph.input, *model.graph.output):
-            value.type.tensor_type.shape.dim[0].dim_value = 1
-        return model
+
+def for_one_row(whole: onnx.ModelProto) -> onnx.ModelProto:
+    """The graph for a batch of 1, with all that does not depend on the input worked out."""
+    graph, nodes = whole.graph, []
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    for node in graph.node:
+        if all(name in constants for name in node.input):
+            constants.update(zip(node.output, run_node(node, constants), strict=True))
+        else:
+            nodes.append(node)
+    nodes = needed(nodes, [output.name for output in graph.output])
+    used = dict.fromkeys(name for node in nodes for name in node.input if name in constants)
+    weights = [numpy_helper.from_array(np.asarray(constants[name]), name) for name in used]
+    model = helper.make_model(
+        helper.make_graph(nodes, graph.name, graph.input, graph.output, weights),
+        opset_imports=whole.opset_import,
+        ir_version=whole.ir_version,
+    )
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_value = 1
+    return model
 
 
 def run_node(node: onnx.NodeProto, values: Mapping[str, Array]) -> list[Array]:
     feed = {name: values[name] for name in node.input}
-    return list(ReferenceEvaluator(node, opsets={"": OPSET}).run(None, feed))
+    return cast(list[Array], ReferenceEvaluator(node, opsets={"": OPSET}).run(None, feed))
 
 
 def distinct_name(name: str, taken: set[str]) -> str:
