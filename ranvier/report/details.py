@@ -46,8 +46,8 @@ def details(evaluation: Evaluation) -> Numbers:
             # Rows held out of a table were drawn from it at random.
             if cases.grid or evaluation.overlap != "held out":
                 found["drift"] = drift(cases)
-    found = _plain(found)
-    return found | {"findings": findings(found)}
+    plain: Numbers = _plain(found)
+    return plain | {"findings": findings(plain)}
 
 
 def _of_target(

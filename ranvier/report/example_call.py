@@ -11,6 +11,7 @@ from ranvier_proto.runtime.timeline import Timeline
 from ranvier_proto.v1.column_pb2 import Column
 from ranvier_proto.v1.forecast_pb2 import Forecast
 from ranvier_proto.v1.manifest_pb2 import Manifest
+from ranvier_trainer.data.dataset import needs_float64
 
 # Linux takes no argument of 128 KiB, but a shell's own printf does.
 _MAX_ARGUMENT = 100_000
@@ -57,9 +58,10 @@ def _typical(column: Column) -> object:
     if not column.statistics.count:
         return None
     value = cell(column, typical_value(column))
-    if isinstance(value, float) and abs(value) < 1e15:
+    if isinstance(value, float):
         # The statistics may have been through float32, where 39.1 is 39.099998474121094.
-        return int(value) if value.is_integer() else float(f"{value:.7g}")
+        value = value if needs_float64(column) else float(f"{value:.7g}")
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
     return value
 
 

@@ -88,7 +88,7 @@ def _on_coverage(score: Numbers) -> Finding:
         return True, said
     if score["low"] <= aim <= score["high"]:
         return True, f"{said}, which is within chance of their aim"
-    return value > aim, f"{said}: they are too {'wide' if value > aim else 'narrow'}"
+    return False, f"{said}: they are too {'wide' if value > aim else 'narrow'}"
 
 
 def _on_flags(score: Numbers) -> Finding:

@@ -35,6 +35,7 @@ def render(found: Numbers, model: Model, data_name: str) -> str:
             manifest=manifest,
             model=model,
             data_name=data_name,
+            held_out={(each.target, each.name): each.value for each in manifest.scores.metrics},
             layers=boxes(Chain(model.layers)),
             columns=column_rows(manifest),
             results=result_names(manifest),

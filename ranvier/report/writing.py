@@ -63,7 +63,10 @@ def report_training(report: Destination, model: Model, trained: "Trained", data:
     elif held := trained.held_out:
         rows = held.inputs, held.targets, held.rows, held.weights, held.groups
         cases = partial(Cases.of_rows, manifest, _runner(held.network, trained), *rows)
-    report_evaluation(report, model, replace(Evaluation.from_training(manifest), cases=cases), data)
+    # Such as that a resumed network may have learned these rows before.
+    caveats = [note for note in model.notes if note.startswith("The scores flatter")]
+    evaluation = replace(Evaluation.from_training(manifest), cases=cases, caveats=caveats)
+    report_evaluation(report, model, evaluation, data)
 
 
 def _runner(network: "Network", trained: "Trained") -> Run:

@@ -16,7 +16,7 @@ def hostile_table(rows=400, seed=0, shift=0.0):
     return {
         SCRIPT: a + shift,
         MATH: b * 1e-6,
-        "温度\u202e\x1b[31m\nend": 1.7e9 + 30 * c,
+        "温度\u202e\x1b[31m\nend": 1_700_000_400 + 30 * c,
         LONG: d,
         SHELL: labels[kind],
         "día": np.datetime64("2020-01-01") + np.arange(rows),

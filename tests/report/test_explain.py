@@ -115,6 +115,20 @@ def test_the_command_and_the_server_give_the_same_parts(each, server, tmp_path):
             assert found == pytest.approx(expected[name], abs=1e-4)
 
 
+def test_a_server_limits_one_call_and_the_client_sends_parts(trained, server):
+    case = trained["number"]
+    most = case.model.predictor.explainer.max_rows
+    table = case.more(most + 1, 1)
+    rows = {"a": [0] * (most + 1), "b": [0] * (most + 1)}
+    body = {"columns": rows | {"spare": rows["a"], "colour": ["red"] * (most + 1)}, "explain": True}
+    status, reply = server.request("POST", "/v1/models/number/predict", body)
+    assert status == 400 and f"{most:,}" in reply["error"]
+    with ranvier.Client(server.grpc) as client:
+        called = client.predict("number", table, explain=True)
+    last = case.model.predict(rows_of(table, slice(-3, None)), explain=True)
+    assert called["y_from_a"][-3:] == pytest.approx(last["y_from_a"], abs=1e-4)
+
+
 def test_a_file_without_rows_gets_the_header_alone(trained, tmp_path):
     (tmp_path / "empty.csv").write_text("a,b,spare,colour\n")
     printed = run("predict", trained["three"].path, tmp_path / "empty.csv", "--explain").stdout

@@ -128,3 +128,10 @@ def test_train_writes_its_report_from_the_command_line(tmp_path):
     assert "is the answer from a probability of 0.4" in (tmp_path / "page.html").read_text()
     described = json.loads(run("inspect", tmp_path / "penguins.onnx", "--json").stdout)
     assert described["decision_threshold"] == 0.4
+
+
+def test_a_resumed_training_does_not_call_its_rows_unseen(trained, tmp_path):
+    case = trained["number"]
+    ranvier.train(case.table, resume=case.model, epochs=1, report=tmp_path / "page.html")
+    verdict = (tmp_path / "page.html").read_text().split("</section>")[0]
+    assert "if the saved one was trained on any of these rows" in verdict

@@ -134,3 +134,13 @@ def test_several_series_with_zones_and_one_step_ahead(browse, tmp_path):
     ranvier.train(table, "y", report=tmp_path / "page.html", **given)
     titles = browse(tmp_path / "page.html").locator("#errors-1 h3").all_inner_texts()
     assert titles[:3:2] == [f"<shop>: {LABELS[1]}", f"<shop>: {LABELS[0]}"]
+
+
+def test_the_scores_of_many_targets_share_a_table(browse, tmp_path):
+    table = dict(zip("xabcdef", np.random.default_rng(0).normal(size=(7, 300)), strict=True))
+    model = ranvier.train(rows_of(table, slice(150)), list("abcdef"), hidden=2, epochs=1)
+    last = model.evaluate(table, report=tmp_path / "page.html")["metrics"][-1]
+    page = browse(tmp_path / "page.html")
+    cells = page.locator("#verdict tr").last.locator("td").all_inner_texts()
+    assert cells[:3] == ["f", "interval coverage", figure(last["value"], "coverage")]
+    assert "Charts are drawn for 4 of the 6 targets" in page.inner_text("main")
