@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: setup demo test lint proto lock bench-tables bench-serving
+# Tests start hundreds of processes, and each would otherwise compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test lint proto lock bench-tables bench-series bench-steps bench-serving
 
 setup: .venv/installed
 
@@ -38,8 +41,6 @@ bench-tables: setup
 
 bench-serving: setup
 	$(BIN)/python benchmarks/serving.py $(ARGS)
-
-.PHONY: bench-series bench-steps
 
 .envs/torch/installed: requirements/torch.txt
 	$(PYTHON) -m venv .envs/torch
