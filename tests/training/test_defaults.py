@@ -164,3 +164,8 @@ def test_a_few_useful_columns_are_found_among_hundreds():
     table = {f"x{n}": column for n, column in enumerate(x)} | {"y": np.sin(2 * x[0]) + x[1] * x[2]}
     rmse = ranvier.train(table, "y").scores["metrics"][0]
     assert rmse["value"] < 0.35 * rmse["baseline"]
+
+
+def test_anomaly_detection_refuses_too_few_rows_to_set_its_threshold():
+    with pytest.raises(ranvier.RanvierError, match="at least 20 rows"):
+        ranvier.train(mixed_table(19), task="anomaly")

@@ -40,6 +40,11 @@ class _Run:
         self.data, self.job, self.options = data, job, job.options
         self.rng = np.random.default_rng(self.options.seed)
         self.rows = len(data.inputs)
+        if data.manifest.task == TASK_ANOMALY and self.rows < MIN_ROWS_TO_SPLIT:
+            raise RanvierError(
+                f"anomaly detection needs at least {MIN_ROWS_TO_SPLIT} rows to learn what is "
+                f"usual, and the table has {self.rows}"
+            )
         self.effort = recipe.EFFORTS[self.options.effort]
         if job.start:
             self.network, self.data = resume(data, job)
