@@ -5,6 +5,7 @@ The peers are installed under .envs/ on the first run.
 """
 
 import argparse
+import os
 import shutil
 import sys
 import tempfile
@@ -40,6 +41,7 @@ def main():
         parser.error(f"there is no section {name!r}")
     if len(CORES) < 2 or not shutil.which("h2load"):
         sys.exit("This needs two cores and h2load (apt-get install nghttp2-client).")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Start times would include compiling.
     with tempfile.TemporaryDirectory() as folder, pinned(1):
         models = Models((options.models or Path(folder)).resolve())
         for name in options.sections or SECTIONS:

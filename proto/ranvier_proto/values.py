@@ -19,6 +19,10 @@ _DTYPES: dict[int, np.dtype[Any]] = {
     pb.PACKING_CODES: np.dtype("<i4"),
 }
 _PACKINGS = {dtype: packing for packing, dtype in _DTYPES.items() if packing != pb.PACKING_CODES}
+_LISTED_PACKINGS = (pb.PACKING_UNSPECIFIED, pb.PACKING_CODES)
+_NAME, _PACKING, _PACKED = map(
+    pb.Values.DESCRIPTOR.fields_by_name.get, ("name", "packing", "packed")
+)
 # Below this many cells, finding the distinct texts costs more than sending them all.
 _MIN_CODED_ROWS = 32
 _MAX_EXACT_INTEGER = 2**53
@@ -32,9 +36,15 @@ def read_cell(value: Value) -> object:
 
 def read_values(values: pb.Values, max_rows: int | None = None) -> Cells:
     """Packed arrays are views of the message's bytes, and so read-only."""
-    listed = [form for form in (values.numbers, values.texts, values.flags, values.cells) if form]
-    packing, packed = values.packing, values.packed
-    if len(listed) + (packing not in (pb.PACKING_UNSPECIFIED, pb.PACKING_CODES)) > 1:
+    listed, packing, packed = [], 0, b""
+    for field, value in values.ListFields():  # Quicker than asking for each.
+        if field is _PACKING:
+            packing = value
+        elif field is _PACKED:
+            packed = value
+        elif field is not _NAME:
+            listed.append(value)
+    if len(listed) + (packing not in _LISTED_PACKINGS) > 1:
         raise _bad(values, "fills more than one of numbers, texts, flags, cells and packed")
     if max_rows is not None and listed and len(listed[0]) > max_rows:
         raise _bad(values, f"has {len(listed[0]):,} rows, over the limit of {max_rows:,}")
@@ -55,8 +65,8 @@ def read_values(values: pb.Values, max_rows: int | None = None) -> Cells:
 
 
 def _read_listed(values: pb.Values) -> NDArray[Any] | list[object]:
-    if values.numbers:
-        return np.asarray(values.numbers, np.float64)
+    if numbers := values.numbers:
+        return np.asarray(numbers, np.float64)
     if values.flags:
         return np.asarray(values.flags, bool)
     if not values.cells:
@@ -90,12 +100,23 @@ def write_values(values: pb.Values, cells: Cells, pack: bool = True) -> None:
 
 
 def _write_cells(values: pb.Values, cells: Sequence[object], pack: bool) -> None:
-    if pack and len(cells) >= _MIN_CODED_ROWS and set(map(type, cells)) <= {str, type(None)}:
+    is_long = pack and len(cells) >= _MIN_CODED_ROWS
+    if is_long and cells[0] is cells[-1] and type(cells[0]) is str and _is_constant(cells):
+        write_values(values, Coded(np.zeros(len(cells), np.int32), cells[:1]))
+    elif is_long and set(map(type, cells)) <= {str, type(None)}:
         index = {text: code for code, text in enumerate(dict.fromkeys(cells))}
         codes = np.fromiter(map(index.__getitem__, cells), np.int32, len(cells))
         write_values(values, Coded(codes, list(index)))
     else:
         _write_listed(values, cells)
+
+
+def _is_constant(cells: Sequence[object]) -> bool:
+    """As `warnings` mostly is."""
+    try:
+        return cells.count(cells[0]) == len(cells)
+    except (TypeError, ValueError):  # Such as pandas' NA, which is neither equal nor unequal.
+        return False
 
 
 def _write_listed(values: pb.Values, cells: Iterable[Any]) -> None:

@@ -33,6 +33,8 @@ class Core:
         self.dispatcher = Dispatcher(self.repository, self.tracing)
         # Set if there are several workers.
         self.supervisor: Link | None = None
+        # A message up to this size is parsed whatever it holds: a row takes two bytes or more.
+        self.unchecked_bytes = max(MEBIBYTE, 2 * settings.max_rows)
         # Of large requests that are still being received or checked, and so in no model's queue.
         self.arriving_bytes = 0
         # First readiness falls, while calls are still taken; then the ports close and streams end.

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ranvier.client import AsyncClient, CallError, Client
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.runtime.tables import as_columns
 from ranvier_proto.v1 import prediction_pb2 as pb
+from ranvier_server.codecs.struct_rows import TwinRequest, read_rows
 from tiny_models import ROW
 from wire import failure, rows_request
 
@@ -207,3 +210,16 @@ def test_the_openapi_examples_make_a_valid_call(server):
     row = {name: cell["examples"][0] for name, cell in cells.items()}
     answered = server.request("POST", "/v1/models/sorter/predict", {"rows": [row]})[1]["rows"][0]
     assert list(answered) == list(row_schema(operation["responses"]["200"])["properties"])
+
+
+CELLS = st.none() | st.booleans() | st.floats(allow_nan=False) | st.text(max_size=12)
+NAMES = st.sampled_from(["", "a", "größe", "n" * 127, "n" * 128, "\x12\x09\x11"])
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.dictionaries(NAMES, CELLS | st.just("\x12\x09\x11abcdefgh")), max_size=6))
+def test_rows_are_read_from_their_bytes_as_protobuf_reads_them(rows):
+    content = rows_request("any", *rows).SerializeToString()
+    assert repr([sorted(row.items()) for row in rows]) == repr(
+        [sorted(row.items()) for row in read_rows(TwinRequest.FromString(content).rows)]
+    )

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.calendar import expand_dates
 from ranvier_proto.runtime.categories import CategoryReader
-from ranvier_proto.runtime.cells import Cells, Coded, Columns, cell_at, quoted
+from ranvier_proto.runtime.cells import Cells, Coded, Columns, cell_at, is_array, quoted
 from ranvier_proto.runtime.dates import parse_dates
 from ranvier_proto.runtime.names import find_column, require_columns
 from ranvier_proto.runtime.numerals import NumberReader, not_a_number
@@ -126,6 +126,8 @@ class Encoder:
             reader = self._readers[index]
             if reader is None or isinstance(cells, Coded):
                 flat += self._encode_column(index, cells, first_row).T.ravel().tolist()
+            elif is_array(cells, "f") and cells.ndim == 1:
+                flat += map(reader.one, cells.tolist())
             else:
                 flat += map(reader.one, cells)
         return np.ascontiguousarray(np.array(flat, dtype).reshape(self._starts[-1], rows).T)

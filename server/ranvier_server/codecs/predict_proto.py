@@ -5,14 +5,17 @@ from ranvier_proto.runtime.cells import Columns
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.runtime.results import Results
 from ranvier_proto.v1.prediction_pb2 import PredictRequest, PredictResponse
-from ranvier_proto.values import read_cell, read_values, write_values
+from ranvier_proto.values import read_values, write_values
 from ranvier_server.codecs.columns import column_work, columns_of_rows, predictor_of, prepare
 from ranvier_server.codecs.guards import check_rows
+from ranvier_server.codecs.struct_rows import read_rows
 from ranvier_server.running.dispatcher import SHORT_ARRAYS, SHORT_CELLS, Request
 from ranvier_server.running.version import Version, Work
 
 
 def read_request(message: PredictRequest, size: int, max_rows: int) -> Request[PredictResponse]:
+    """`message` is a `struct_rows.TwinRequest`."""
+
     def decode(version: Version) -> Work[PredictResponse]:
         predictor = predictor_of(version)
         columns = _read_columns(predictor, message, max_rows)
@@ -40,13 +43,12 @@ def _read_columns(predictor: Predictor, message: PredictRequest, max_rows: int) 
         raise RanvierError("send either `rows` or `columns`")
     if message.rows:
         check_rows(len(message.rows), max_rows, "the request")
-        rows = [{name: read_cell(row.fields[name]) for name in row.fields} for row in message.rows]
-        return columns_of_rows(predictor, rows)
+        return columns_of_rows(predictor, read_rows(message.rows))
     columns = {}
     for values in message.columns:
-        if values.name in columns:
-            raise RanvierError(f"column {values.name!r} is sent twice")
-        columns[values.name] = read_values(values, max_rows)
+        if (name := values.name) in columns:
+            raise RanvierError(f"column {name!r} is sent twice")
+        columns[name] = read_values(values, max_rows)
     return columns
 
 

@@ -14,7 +14,6 @@ from ranvier_server.faults import report
 from ranvier_server.running.dispatcher import Caller
 from ranvier_server.services import management
 from ranvier_server.services.methods import (
-    UNCHECKED_BYTES,
     Method,
     check_large,
     methods_of,
@@ -34,7 +33,7 @@ def methods(core: Core) -> list[Method]:
     dispatcher, max_rows = core.dispatcher, core.settings.max_rows
 
     async def infer(content: bytes, caller: Caller) -> bytes:
-        if len(content) > UNCHECKED_BYTES:
+        if len(content) > core.unchecked_bytes:
             await check_large(core, pb.ModelInferRequest, content)
         return await dispatcher.answer(read_request(content, max_rows), caller)
 

@@ -11,12 +11,8 @@ from google.protobuf.message import Message
 
 from ranvier_server.codecs.guards import check_entries
 from ranvier_server.core import Core
-from ranvier_server.settings import MEBIBYTE
 
 M = TypeVar("M", bound=Message)
-
-# A message up to this size can be parsed whatever it holds.
-UNCHECKED_BYTES = MEBIBYTE
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,7 @@ def plain_handlers(
 
 
 async def parse(core: Core, kind: type[M], content: bytes) -> M:
-    if len(content) > UNCHECKED_BYTES:
+    if len(content) > core.unchecked_bytes:
         await check_large(core, kind, content)
     return kind.FromString(content)
 

@@ -9,13 +9,14 @@ from ranvier_proto.v1 import prediction_pb2 as pb
 from ranvier_server.codecs.columns import result_columns
 from ranvier_server.codecs.guards import MAX_REQUESTS
 from ranvier_server.codecs.predict_proto import read_request
+from ranvier_server.codecs.struct_rows import TwinRequest
 from ranvier_server.core import Core
 from ranvier_server.faults import report
 from ranvier_server.running.dispatcher import Caller
 from ranvier_server.services.methods import (
     Method,
+    check_large,
     methods_of,
-    parse,
     plain_handlers,
 )
 from ranvier_server.services.streams import pipelined
@@ -73,8 +74,13 @@ def methods(core: Core) -> list[Method]:
         except Exception as error:
             return _failure(request, error)
 
+    async def parse(content: bytes) -> pb.PredictRequest:
+        if len(content) > core.unchecked_bytes:
+            await check_large(core, pb.PredictRequest, content)
+        return TwinRequest.FromString(content)
+
     async def predict(content: bytes, caller: Caller) -> bytes:
-        reply = await answer(await parse(core, pb.PredictRequest, content), len(content), caller)
+        reply = await answer(await parse(content), len(content), caller)
         return reply.SerializeToString()
 
     def predict_stream(
@@ -83,7 +89,7 @@ def methods(core: Core) -> list[Method]:
         async def answer_message(content: bytes) -> bytes:
             request = pb.PredictRequest()
             try:
-                request = await parse(core, pb.PredictRequest, content)
+                request = await parse(content)
                 return (await answer(request, len(content), caller)).SerializeToString()
             except Exception as error:
                 return _failure(request, error).SerializeToString()
