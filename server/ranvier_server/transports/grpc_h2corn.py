@@ -23,6 +23,8 @@ from ranvier_server.transports.grpc_asgi import Application
 
 log = logging.getLogger("ranvier")
 
+# h2corn sends no pings, so this is what frees the connection of a client that has vanished.
+_IDLE_SECONDS = 3600
 _YEAR_SECONDS = 365 * 86_400
 # No setting turns it off, and it would be the only lines of the log that are not in our format.
 h2corn._lib.emit_banner = lambda config, tls: None
@@ -108,6 +110,6 @@ class H2cornTransport:
             access_log=False,
             date_header=False,
             log_format="json" if settings.log_format != "text" else "text",
-            timeout_keep_alive=0,
+            timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=_YEAR_SECONDS,
         )
