@@ -185,5 +185,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["five", "peer", "ett", "coverage", "memory"])
     parser.add_argument("--only", action="append", choices=FIVE)
     arguments = parser.parse_args()
+    # Imports are not timed, on either side.
+    ranvier.train({"y": np.arange(30.0)}, "y", horizon=1, epochs=1)
     for part in arguments.parts:
         parts[part](arguments.only or FIVE)

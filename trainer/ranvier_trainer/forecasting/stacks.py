@@ -25,7 +25,7 @@ from ranvier_trainer.options.training import TrainOptions
 
 CELLS = ("lstm", "elman", "convolution")
 # A longer window is read several steps at a time.
-_MAX_PATCHES = 28
+_MAX_PATCHES = 14
 # What the linear path reads at most: lags of the target, and values of all other columns together.
 _MAX_OWN_LAGS, _MAX_OTHER_VALUES = 1024, 192
 
@@ -40,7 +40,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "fast": Effort(16, 1, 10, (100, 400)),
-    "default": Effort(32, 2, 30, (300, 1200)),
+    "default": Effort(32, 2, 24, (300, 1200)),
     "best": Effort(64, 4, 60, (600, 4000)),
 }
 
