@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 # Tests start hundreds of processes, and each would otherwise compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint proto lock bench-tables bench-series bench-steps bench-serving
+.PHONY: setup demo test lint proto lock bench-tables bench-tuning bench-cluster bench-series bench-steps bench-serving
 
 setup: .venv/installed
 
@@ -38,6 +38,12 @@ lock:
 bench-tables: setup
 	$(BIN)/uv run --quiet --no-project --python $(BIN)/python --with-requirements requirements/trees.txt \
 		benchmarks/tables.py $(ARGS)
+
+bench-tuning: setup
+	$(BIN)/python benchmarks/tuning.py $(ARGS)
+
+bench-cluster: setup
+	$(BIN)/python benchmarks/cluster.py $(ARGS)
 
 bench-serving: setup
 	$(BIN)/python benchmarks/serving.py $(ARGS)
