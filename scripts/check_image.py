@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -125,6 +126,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server-only", action="store_true", help="leave out the trainer's image")
     server_only = parser.parse_args().server_only
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up.
     with tempfile.TemporaryDirectory(prefix="ranvier-image-") as name:
         scratch = Path(name)
         with closing(choose_engine()(scratch)) as engine:

@@ -90,7 +90,10 @@ class Buildah:
         container = output(*self._buildah, "from", "scratch")
         files = Path(output(*self._buildah, "mount", container))
         packages = "--include=python3,python3-venv,ca-certificates"
-        output("debootstrap", "--variant=minbase", packages, "bookworm", files)
+        # Its mounts of /proc and /sys must not outlive it, or cleaning up would walk into them.
+        output(
+            "unshare", "--mount", "debootstrap", "--variant=minbase", packages, "bookworm", files
+        )
         shutil.rmtree(files / "var/cache/apt/archives")
         files.chmod(0o755)
         # So that pip trusts whatever the host does, such as a company's package proxy.
