@@ -1,6 +1,6 @@
-"""The default-effort graph's time in onnxruntime on one thread, beside its weight matrices alone.
+"""The default-effort graph's time in onnxruntime on one thread, beside its wnine matrices alone.
 
-python benchmarks/graph.py               trains on eight public tables first
+python benchmarks/graph.py               trains on nine public tables first
 python benchmarks/graph.py MODEL.onnx    times these files instead
 
 The matrices alone are a graph of one MatMul for each, chained as in the network and fed ready-made
@@ -26,6 +26,7 @@ TABLES = {
     "concrete.csv": "strength",
     "california_housing.csv": "median_house_value",
     "penguins.csv": "species",
+    "titanic.csv": "Survived",
     "breast_cancer.csv": "diagnose",
     "bank.csv": "y",
     "adult.data": "target",
@@ -37,19 +38,19 @@ ROUNDS, ROUND_SECONDS = 21, 0.008
 
 
 def matrices(stack):
-    parts = [getattr(part, "value", part) for name, part in stack.walk() if name.endswith("weight")]
+    parts = [getattr(part, "value", part) for name, part in stack.walk() if name.endswith("wnine")]
     return [part for part in parts if part.ndim == 2]
 
 
 def matrices_alone(network):
     stacks = [*network.members, network.shortcut, network.interval]
-    nodes, weights, widths, ends = [], [], set(), []
+    nodes, wnines, widths, ends = [], [], set(), []
     for chain in filter(None, (matrices(stack) for stack in stacks if stack)):
         widths.add(len(chain[0]))
         value = f"input{len(chain[0])}"
         for matrix in chain:
-            weights.append(numpy_helper.from_array(matrix, f"weight{len(weights)}"))
-            nodes.append(helper.make_node("MatMul", [value, weights[-1].name], [f"y{len(nodes)}"]))
+            wnines.append(numpy_helper.from_array(matrix, f"wnine{len(wnines)}"))
+            nodes.append(helper.make_node("MatMul", [value, wnines[-1].name], [f"y{len(nodes)}"]))
             value = nodes[-1].output[0]
         ends.append(value)
     # Something must use each chain's end, or onnxruntime would drop the chain.
@@ -62,11 +63,11 @@ def matrices_alone(network):
             for n in widths
         ],
         [helper.make_tensor_value_info("output", TensorProto.FLOAT, None)],
-        weights,
+        wnines,
     )
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
-    return open_session(model.SerializeToString()), sum(np.prod(each.dims) for each in weights)
+    return open_session(model.SerializeToString()), sum(np.prod(each.dims) for each in wnines)
 
 
 def plausible_input(model, rows, rng):
@@ -98,8 +99,8 @@ def microseconds(*calls):
 
 def report(name, model):
     rng = np.random.default_rng(0)
-    alone, weights = matrices_alone(model.network)
-    cells = [name, model.task, f"{weights:,}"]
+    alone, wnines = matrices_alone(model.network)
+    cells = [name, model.task, f"{wnines:,}"]
     for rows, target in TARGETS.items():
         ready = {
             each.name: rng.random((rows, each.shape[1]), np.float32) for each in alone.get_inputs()
@@ -112,7 +113,7 @@ def report(name, model):
 
 
 def main():
-    headings = ["table", "task", "weights"]
+    headings = ["table", "task", "wnines"]
     for rows, target in TARGETS.items():
         headings += [f"{rows:,}-row call, µs", "matrices, µs", f"ratio (at most {target:g})"]
     print("|", " | ".join(headings), "|\n|" + " --- |" * len(headings))

@@ -12,6 +12,7 @@ from tables import mixed_table, rows_of
 EFFORTS = ("fast", "default", "best")
 FLOAT64 = "approximation in float64"
 LAGS, HORIZON = 14, 3
+ECHOES = [f"echo {index}" for index in range(66)]
 
 
 def table(rows=400, seed=0):
@@ -25,6 +26,9 @@ def table(rows=400, seed=0):
         "high": np.where(mixed["y"] > 50, "yes", "no"),
         "serial": 1e9 + 10 * mixed["a"],
         "total": 1e9 + 10 * mixed["y"],
+        # Tight clusters far apart, whose ramps are steep.
+        "clustered": np.round(mixed["a"]) + 1e-3 * np.sin(2 * mixed["a"]),
+        **{name: mixed["y"] + rng.normal(0, 3, rows) for name in ECHOES},
     }
 
 
@@ -73,6 +77,7 @@ RECIPES = {
         for effort in EFFORTS
     },
     "approximation, numbers only": on_table("y", NUMBERS),
+    "approximation, wide": on_table("y", ["clustered", "colour", *ECHOES, "spare"]),
     "approximation, categories only": on_table("y", ["colour"]),
     "approximation, two targets": on_table(["y", "positive"], bounds=["y=45:55"]),
     "approximation, logarithms": on_table(

@@ -25,8 +25,8 @@ DENSE = [
     "anomaly, small",
     "hostile",
 ]
-# Larger efforts only repeat the same layers, and would take the compiler a while.
-QUICK = [name for name in EVERY if not name.endswith("best")]
+# Other efforts only repeat the same layers, and would take the compiler a while.
+QUICK = [name for name in EVERY if not name.endswith(("fast", "best"))]
 
 
 def check(call, to, path, model, rows, answers, within=""):

@@ -36,15 +36,27 @@ def test_the_docs_show_what_passes():
     assert count == 1 and text == fresh, "run: UPDATE_DOCS=1 pytest tests/export/test_runtimes.py"
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in RECIPES])
-def test_each_layers_c_agrees_with_onnxruntime(name, tmp_path):
-    _, content, inputs, _ = case(name)
-    code = compile_graph(for_one_row(onnx.load_from_string(content)))
-    (tmp_path / "m.c").write_text(code + "\nvoid run(void *x, void *y) { run_graph(x, y); }\n")
+def test_each_layers_c_agrees_with_onnxruntime(tmp_path):
+    """All side by side in one graph, because each start of the generator takes a while."""
+    cases = {name: case(name) for name in NAMES if name not in RECIPES}
+    models = [
+        onnx.compose.add_prefix(for_one_row(onnx.load_from_string(each.content)), f"m{index}_")
+        for index, each in enumerate(cases.values())
+    ]
+    for model in models[1:]:
+        models[0].graph.MergeFrom(model.graph)
+    arguments = ", ".join(f"tensors[{index}]" for index in range(2 * len(cases)))
+    caller = f"\nvoid run(void **tensors) {{ run_graph({arguments}); }}\n"
+    (tmp_path / "m.c").write_text(compile_graph(models[0]) + caller)
     gcc = [program("gcc"), *STRICT, "-shared", "-fPIC", "m.c", "-o", "m.so", "-lm"]
     subprocess.run(gcc, cwd=tmp_path, check=True)
-    (expected,) = open_session(content).run(None, {"input": inputs[-1]})
-    got, run = np.zeros_like(expected), ctypes.CDLL(str(tmp_path / "m.so")).run
-    for x, y in zip(inputs[-1], got, strict=True):
-        run(x.ctypes, y.ctypes)
-    np.testing.assert_allclose(got, expected, rtol=0, atol=TOLERANCE * expected.std())
+    inputs = [each.inputs[-1] for each in cases.values()]
+    expected = [
+        open_session(each.content).run(None, {"input": each.inputs[-1]})[0]
+        for each in cases.values()
+    ]
+    got, run = [np.zeros_like(y) for y in expected], ctypes.CDLL(str(tmp_path / "m.so")).run
+    for rows in zip(*inputs, *got, strict=True):
+        run((ctypes.c_void_p * len(rows))(*(row.ctypes.data for row in rows)))
+    for name, y, wanted in zip(cases, got, expected, strict=True):
+        np.testing.assert_allclose(y, wanted, rtol=0, atol=TOLERANCE * wanted.std(), err_msg=name)

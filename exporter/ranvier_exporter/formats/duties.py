@@ -63,6 +63,8 @@ def _window(manifest: Manifest) -> list[str]:
         f"the {forecast.horizon} steps after those, and carry no times.",
         f"Fill each absent step and blank cell with {_GAPS[forecast.gaps]}.",
     ]
+    if manifest.spelling.missing:
+        duties.append(f"Count {_listed(manifest.spelling.missing)} as blank when you fill cells.")
     if forecast.min_history < forecast.lags:
         duties.append("Lengthen a shorter history by repeating its first step, calendar aside.")
     ahead = [each.name for each in manifest.inputs if each.calendar or each.name in forecast.known]
