@@ -1,4 +1,4 @@
-"""The default-effort graph's time in onnxruntime on one thread, beside its wnine matrices alone.
+"""The default-effort graph's time in onnxruntime on one thread, beside its weight matrices alone.
 
 python benchmarks/graph.py               trains on nine public tables first
 python benchmarks/graph.py MODEL.onnx    times these files instead
@@ -38,19 +38,19 @@ ROUNDS, ROUND_SECONDS = 21, 0.008
 
 
 def matrices(stack):
-    parts = [getattr(part, "value", part) for name, part in stack.walk() if name.endswith("wnine")]
+    parts = [getattr(part, "value", part) for name, part in stack.walk() if name.endswith("weight")]
     return [part for part in parts if part.ndim == 2]
 
 
 def matrices_alone(network):
     stacks = [*network.members, network.shortcut, network.interval]
-    nodes, wnines, widths, ends = [], [], set(), []
+    nodes, weights, widths, ends = [], [], set(), []
     for chain in filter(None, (matrices(stack) for stack in stacks if stack)):
         widths.add(len(chain[0]))
         value = f"input{len(chain[0])}"
         for matrix in chain:
-            wnines.append(numpy_helper.from_array(matrix, f"wnine{len(wnines)}"))
-            nodes.append(helper.make_node("MatMul", [value, wnines[-1].name], [f"y{len(nodes)}"]))
+            weights.append(numpy_helper.from_array(matrix, f"weight{len(weights)}"))
+            nodes.append(helper.make_node("MatMul", [value, weights[-1].name], [f"y{len(nodes)}"]))
             value = nodes[-1].output[0]
         ends.append(value)
     # Something must use each chain's end, or onnxruntime would drop the chain.
@@ -63,11 +63,11 @@ def matrices_alone(network):
             for n in widths
         ],
         [helper.make_tensor_value_info("output", TensorProto.FLOAT, None)],
-        wnines,
+        weights,
     )
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
-    return open_session(model.SerializeToString()), sum(np.prod(each.dims) for each in wnines)
+    return open_session(model.SerializeToString()), sum(np.prod(each.dims) for each in weights)
 
 
 def plausible_input(model, rows, rng):
@@ -99,8 +99,8 @@ def microseconds(*calls):
 
 def report(name, model):
     rng = np.random.default_rng(0)
-    alone, wnines = matrices_alone(model.network)
-    cells = [name, model.task, f"{wnines:,}"]
+    alone, weights = matrices_alone(model.network)
+    cells = [name, model.task, f"{weights:,}"]
     for rows, target in TARGETS.items():
         ready = {
             each.name: rng.random((rows, each.shape[1]), np.float32) for each in alone.get_inputs()
@@ -113,7 +113,7 @@ def report(name, model):
 
 
 def main():
-    headings = ["table", "task", "wnines"]
+    headings = ["table", "task", "weights"]
     for rows, target in TARGETS.items():
         headings += [f"{rows:,}-row call, µs", "matrices, µs", f"ratio (at most {target:g})"]
     print("|", " | ".join(headings), "|\n|" + " --- |" * len(headings))
