@@ -23,44 +23,12 @@ class Measured(NamedTuple):
 
 def peak(address, request, expected, connections, streams, seconds):
     """Calls a second, with this many in flight on each connection."""
-    options = [f"-c{connections}", f"-m{streams}", _lasting(seconds + WARM_UP_SECONDS)]
-    return _unary(address, request, expected, lambda *_: options)
-
-
-def at_rate(address, request, expected, rate, seconds):
-    """Calls arrive at random times, whether or not the earlier ones have been answered."""
-    gaps = np.random.default_rng(0).exponential(
-        1000 / rate, round(rate * (seconds + WARM_UP_SECONDS))
-    )
-
-    def options(folder, url):
-        lines = (f"{milliseconds:.3f}\t{url}\n" for milliseconds in gaps.cumsum() - gaps[0])
-        (script := folder / "arrivals").write_text("".join(lines))
-        return ["-c1", "-m1024", f"--timing-script-file={script}"]
-
-    return _unary(address, request, expected, options)
-
-
-def streamed(address, requests, expected, streams, seconds):
-    """Messages a second. Each stream carries `requests`, and is then opened anew."""
+    lasting = seconds + WARM_UP_SECONDS
     api = wire.stubs(address)
     with api.channel:
-        replies = list(api.ModelStreamInfer(iter(requests)))
-    assert len(replies) == len(requests)
-    for reply in replies:
-        _check(reply.infer_response, expected)
-    options = [f"-c{streams}", "-m1", _lasting(seconds)]
-    _, received = _h2load(address, "ModelStreamInfer", requests, lambda *_: options)
-    # A failed message is far shorter than an answer, so it would hardly count.
-    return received / np.mean([5 + reply.ByteSize() for reply in replies]) / seconds
-
-
-def _unary(address, request, expected, options):
-    api = wire.stubs(address)
-    with api.channel:
-        _check(api.ModelInfer(request), expected)
-        log, received = _h2load(address, "ModelInfer", [request], options)
-        _check(reply := api.ModelInfer(request), expected)
+        check(api.ModelInfer(request), expected)
+        log, received = _h2load(address, "ModelInfer", [request], connections, streams, lasting)
+        check(reply := api.ModelInfer(request), expected)
     # h2load counts a gRPC error as a success, but an error has no body. A call that is under way
     # when the clock stops may have its body counted, and not itself.
     answers = received / (5 + reply.ByteSize())
@@ -71,7 +39,20 @@ def _unary(address, request, expected, options):
     return Measured(rate, *np.percentile(took[began > WARM_UP_SECONDS] * 1000, [50, 99]))
 
 
-def _check(reply, expected):
+def streamed(address, requests, expected, streams, seconds):
+    """Messages a second. Each stream carries `requests`, and is then opened anew."""
+    api = wire.stubs(address)
+    with api.channel:
+        replies = list(api.ModelStreamInfer(iter(requests)))
+    assert len(replies) == len(requests)
+    for reply in replies:
+        check(reply.infer_response, expected)
+    _, received = _h2load(address, "ModelStreamInfer", requests, streams, 1, seconds)
+    # A failed message is far shorter than an answer, so it would hardly count.
+    return received / np.mean([5 + reply.ByteSize() for reply in replies]) / seconds
+
+
+def check(reply, expected):
     first = [output.name for output in reply.outputs].index("prediction")
     if reply.raw_output_contents:
         answered = np.frombuffer(reply.raw_output_contents[first], np.float32)
@@ -80,18 +61,18 @@ def _check(reply, expected):
     np.testing.assert_allclose(answered, expected.ravel(), atol=1e-4)
 
 
-def _lasting(seconds):
-    return f"-D{round(seconds * 1000)}ms"
+def framed(request):
+    return request.ByteSize().to_bytes(5) + request.SerializeToString()
 
 
-def _h2load(address, method, requests, options):
+def _h2load(address, method, requests, connections, streams, seconds):
     """Each call's start and duration in microseconds, and the bytes of all replies."""
     url = f"http://{address}/{SERVICE}/{method}"
     with tempfile.TemporaryDirectory() as name:
         body, log = Path(name, "body"), Path(name, "log")
-        messages = [request.SerializeToString() for request in requests]
-        body.write_bytes(b"".join(len(message).to_bytes(5) + message for message in messages))
-        command = ["h2load", *options(Path(name), url), "-d", body, f"--log-file={log}"]
+        body.write_bytes(b"".join(map(framed, requests)))
+        command = ["h2load", f"-c{connections}", f"-m{streams}", f"-D{round(seconds * 1000)}ms"]
+        command += ["-d", body, f"--log-file={log}"]
         command += ["-H", "content-type: application/grpc", "-H", "te: trailers", url]
         report = subprocess.check_output(command, text=True)
         calls = np.array(log.read_text().split(), float).reshape(-1, 3)[:, ::2]

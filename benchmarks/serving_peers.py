@@ -1,6 +1,7 @@
 """Calls a second and latency, side by side. The servers take turns, round after round."""
 
 import asyncio
+import gc
 import statistics
 import time
 from functools import partial
@@ -10,6 +11,7 @@ import tritonclient.grpc.aio as triton
 
 import ranvier
 import serving_load as load
+from serving_arrivals import latencies
 from serving_models import rows_of
 from serving_servers import ENGINES, SERVERS, all_started
 from serving_setup import print_table
@@ -17,7 +19,7 @@ from serving_setup import print_table
 # Rows a call, connections, and calls in flight on each.
 CASES = {"1 in flight": (1, 1, 1), "64 in flight": (1, 8, 8), "1,024 rows a call": (1024, 4, 1)}
 STREAMS, STREAM_MESSAGES = 4, 500
-RATES = (500, 1500, 3000, 10_000, 25_000)
+RATES = (500, 1500, 3000, 10_000, 20_000)
 CALLERS = 256
 RATIOS = [("Ranvier", "MLServer"), ("Ranvier", "Triton"), ("Ranvier, fast", "Triton")]
 
@@ -59,14 +61,17 @@ def _peak(model, title, options):
 
 
 def fixed_rates(models, options):
-    """A server is not given more than nine tenths of its peak on one connection."""
+    """A server is not given more than four fifths of its peak on one connection."""
     asked, lines = models.small.tensors(1), [[f"{rate:,}"] for rate in RATES]
     with all_started(SERVERS, models.small.file, asked[0]) as servers:
         for server in servers.values():
-            most = 0.9 * load.peak(server.grpc, *asked, 1, 64, options.seconds / 2).rate
+            most = 0.8 * load.peak(server.grpc, *asked, 1, 64, options.seconds / 2).rate
             for rate, line in zip(RATES, lines, strict=True):
-                found = rate < most and load.at_rate(server.grpc, *asked, rate, 2 * options.seconds)
-                line.append(f"{found.p50:.2f}, {found.p99:.2f}" if found else "past its peak")
+                if rate > most:
+                    line.append("too near its peak")
+                    continue
+                p50, p99 = latencies(server.grpc, *asked, rate, 2 * options.seconds)
+                line.append(f"{p50:.2f}, {p99:.2f}")
     print_table(["random arrivals a second: p50, p99 in ms", *SERVERS], lines)
 
 
@@ -89,15 +94,16 @@ def callers(models, options):
         async def caller(index, end):
             while (began := time.perf_counter()) < end:
                 assert abs(await call(client, index) - expected[index]) < 1e-4
-                latencies.append(time.perf_counter() - began)
+                taken.append(time.perf_counter() - began)
 
         async with connect(address) as client:
             for seconds in (load.WARM_UP_SECONDS, options.seconds):
-                latencies, began = [], time.perf_counter()
+                taken, began = [], time.perf_counter()
                 await asyncio.gather(*(caller(index, began + seconds) for index in range(CALLERS)))
-            rate = len(latencies) / (time.perf_counter() - began)
-        return load.Measured(rate, *np.percentile(latencies, [50, 99]) * 1000)
+            rate = len(taken) / (time.perf_counter() - began)
+        return load.Measured(rate, *np.percentile(taken, [50, 99]) * 1000)
 
+    gc.freeze()  # Neither client is to pay for collections of this program's own objects.
     pairs = {("AsyncClient", name): (ranvier.AsyncClient, with_ranvier) for name in ENGINES}
     for name in (*ENGINES, "Triton"):
         pairs["tritonclient, asyncio", name] = (triton.InferenceServerClient, with_triton)

@@ -91,7 +91,7 @@ def _triton(file, folder, ports):
     command += [f"--backend-directory={home / 'backends'}", "--allow-gpu-metrics=false"]
     for kind, port in zip(("grpc", "http", "metrics"), ports, strict=True):
         command += [f"--{kind}-address=127.0.0.1", f"--{kind}-port={port}"]
-    return [*command, "--disable-auto-complete-config"], {
+    return [*command, "--disable-auto-complete-config", "--exit-timeout-secs=2"], {
         "PYTHONHOME": sys.base_prefix,
         "MODEL_PACKAGES": str(packages),
         "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),

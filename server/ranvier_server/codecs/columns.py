@@ -9,6 +9,7 @@ from ranvier_proto.runtime.explanations import explanation_names
 from ranvier_proto.runtime.names import match_columns
 from ranvier_proto.runtime.predictor import Predictor
 from ranvier_proto.runtime.results import Prepared, Results, result_names
+from ranvier_proto.runtime.tables import lacking_column
 from ranvier_proto.runtime.windows import STEP
 from ranvier_proto.v1.manifest_pb2 import Manifest
 from ranvier_server.codecs.guards import check_rows
@@ -39,9 +40,7 @@ def columns_of_rows(predictor: Predictor, rows: Sequence[dict[str, Any]]) -> Col
             uneven[name] = next(index for index, row in enumerate(rows) if name not in row)
     if uneven:
         for name in _read_by(predictor, list(uneven)):
-            raise RanvierError(
-                f"row {uneven[name] + 1} lacks column {name!r}; send null for a blank"
-            )
+            raise lacking_column(name, uneven[name])
     return plain_columns(predictor, columns)
 
 

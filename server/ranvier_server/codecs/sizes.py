@@ -1,4 +1,4 @@
-"""The limit on a request's size, which also holds once it is decompressed."""
+"""Limits on receiving a request. That on its size also holds once it is decompressed."""
 
 import zlib
 
@@ -7,6 +7,9 @@ from grpc import StatusCode
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.status import CallError
 from ranvier_server.settings import MEBIBYTE
+
+# For one request to arrive, so that a stalled sender does not keep its room for ever.
+ARRIVAL_SECONDS = 120
 
 
 def too_large(limit: int) -> CallError:

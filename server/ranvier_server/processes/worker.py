@@ -96,6 +96,8 @@ async def _work(
     # Python's default of 5 ms would let one large request, decoded on a thread, stall the rest.
     sys.setswitchinterval(0.0005)
     gc.freeze()
+    # The objects of a few dozen calls under way would pass the default of 700 again and again.
+    gc.set_threshold(5000)
     watchers = [asyncio.create_task(core.repository.watch())]
     if settings.token_file:
         watchers.append(asyncio.create_task(_follow(core.tokens.reload, settings.poll_seconds)))

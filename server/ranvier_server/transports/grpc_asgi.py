@@ -11,7 +11,7 @@ from grpc import StatusCode
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.status import CallError
-from ranvier_server.codecs.sizes import inflate, too_large
+from ranvier_server.codecs.sizes import ARRIVAL_SECONDS, inflate, too_large
 from ranvier_server.core import Core
 from ranvier_server.faults import report
 from ranvier_server.services.methods import Method
@@ -47,9 +47,15 @@ class Application:
             answer = call.answer_stream if method.writes_stream else call.answer
             if b"grpc-timeout" in call.headers:
                 async with asyncio.timeout(call.start_clock()):
-                    await answer(method)
+                    reply = await answer(method)
             else:
-                await answer(method)
+                reply = await answer(method)
+            # Past the deadline's reach, since no status can follow a last body that was cut off.
+            if not call.has_begun:
+                call.has_begun = True
+                await send(_START)
+            await send({"type": "http.response.body", "body": reply})
+            await send(_OK)
         except Exception as error:
             with suppress(OSError):
                 await call.fail(error)
@@ -58,12 +64,12 @@ class Application:
 class _Call:
     """To a handler, this is its `Caller`."""
 
-    __slots__ = ("_core", "_deadline", "_has_begun", "_receive", "_send", "_unread", "headers")
+    __slots__ = ("_core", "_deadline", "_receive", "_send", "_unread", "has_begun", "headers")
 
     def __init__(self, core: Core, headers: dict[bytes, bytes], receive: Receive, send: Send):
         self._core, self.headers, self._receive, self._send = core, headers, receive, send
         self._deadline: float | None = None
-        self._has_begun = False
+        self.has_begun = False
         # What has arrived, the place in it of the next message, and whether more will come.
         self._unread = (b"", 0, True)
 
@@ -86,7 +92,8 @@ class _Call:
         self._deadline = perf_counter() + seconds
         return seconds
 
-    async def answer(self, method: Method) -> None:
+    async def answer(self, method: Method) -> bytes:
+        """What is left to send."""
         event = await self._receive()
         body = event.get("body", b"")
         # Most often the one message comes whole and not compressed, in a piece under any limit.
@@ -95,39 +102,31 @@ class _Call:
         else:
             self._unread = body, 0, event.get("more_body", False)
             request = await self._read_one()
-        reply, send = await method.handler(request, self), self._send
-        self._has_begun = True
-        await send(_START)
-        await send({"type": "http.response.body", "body": _framed(reply)})
-        await send(_OK)
+        return _framed(await method.handler(request, self))
 
-    async def answer_stream(self, method: Method) -> None:
+    async def answer_stream(self, method: Method) -> bytes:
         request = self._messages() if method.reads_stream else await self._read_one()
-        self._has_begun = True
+        self.has_begun = True
         await self._send(_START)
         async with aclosing(method.handler(request, self)) as groups:
             async for replies in groups:
                 body = b"".join(map(_framed, replies))
                 await self._send({"type": "http.response.body", "body": body, "more_body": True})
-        await self._end(_OK)
+        return b""
 
     async def fail(self, cause: Exception) -> None:
-        if self._has_begun and isinstance(cause, OSError) and not isinstance(cause, TimeoutError):
+        if self.has_begun and isinstance(cause, OSError) and not isinstance(cause, TimeoutError):
             return  # A write failed, since the caller has left.
         error = report(cause)
         status = [
             (b"grpc-status", b"%d" % error.code.value[0]),
             (b"grpc-message", quote(error.message.strip(), safe=" '\",;:`/()[]").encode()),
         ]
-        if self._has_begun:
-            await self._end(_OK | {"headers": status})
-        else:
+        if not self.has_begun:
             await self._send(_START | {"headers": _HEADERS + status, "trailers": False})
-            await self._send({"type": "http.response.body"})
-
-    async def _end(self, trailers: Event) -> None:
         await self._send({"type": "http.response.body"})
-        await self._send(trailers)
+        if self.has_begun:
+            await self._send(_OK | {"headers": status})
 
     async def _read_one(self) -> bytes:
         if (message := await self._read()) is None:
@@ -151,7 +150,8 @@ class _Call:
             raise too_large(limit)
         start += _PREFIX_BYTES
         if len(content) - start < size:
-            content, more = await self._gather(content[start:], size, more)
+            async with asyncio.timeout(ARRIVAL_SECONDS):
+                content, more = await self._gather(content[start:], size, more)
             start = 0
         self._unread = content, start + size, more
         message = content[start : start + size]

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ranvier_proto.errors import RanvierError
-from ranvier_server.codecs.sizes import inflate, too_large
+from ranvier_server.codecs.sizes import ARRIVAL_SECONDS, inflate, too_large
 from ranvier_server.core import Core
 from ranvier_server.faults import HTTP_STATUS, report
 from ranvier_server.running import dispatcher
@@ -24,7 +24,6 @@ Reply = TypeVar("Reply")
 Endpoint = Callable[[Core, Request], Awaitable[Response]]
 
 _CLIENT_LEFT = 499
-_BODY_SECONDS = 120
 
 
 class _Caller:
@@ -88,7 +87,7 @@ async def read_body(core: Core, request: Request) -> bytes:
 async def _receive(core: Core, request: Request, limit: int) -> bytes:
     chunks, size, counted = [], 0, 0
     try:
-        async with asyncio.timeout(_BODY_SECONDS):
+        async with asyncio.timeout(ARRIVAL_SECONDS):
             async for chunk in request.stream():
                 chunks.append(chunk)
                 if (size := size + len(chunk)) > limit:
