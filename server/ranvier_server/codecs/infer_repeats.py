@@ -20,22 +20,41 @@ from ranvier_server.running.version import Version, Work
 
 _MAX_FORM_BYTES = 1024
 _MAX_FORMS, _MAX_FORMS_A_VERSION = 1024, 64
+_RAW_INPUT_FIELD = ModelInferRequest.RAW_INPUT_CONTENTS_FIELD_NUMBER
 _ID_FIELD = ModelInferResponse.ID_FIELD_NUMBER
 _RAW_FIELD = ModelInferResponse.RAW_OUTPUT_CONTENTS_FIELD_NUMBER
 _shape = attrgetter("shape")
 
+# By a message's size: where its tensor starts, and with the bytes before that, its form.
+_head_sizes: dict[int, int] = {}
+_forms_by_head: dict[tuple[int, bytes], "_Form"] = {}
+
 
 def read_request(content: bytes, max_rows: int) -> Request[bytes]:
-    message, size = ModelInferRequest.FromString(content), len(content)
+    # Mostly there is no id, and one tensor that ends the message. Then nothing needs parsing.
+    head = content[: _head_sizes.get(size := len(content), 0)]
+    if form := _forms_by_head.get((size, head)):
+        return form.request([content[len(head) :]], "", size)
+    message = ModelInferRequest.FromString(content)
     raw, request_id = message.raw_input_contents[:], message.id
     message.ClearField("raw_input_contents")
     message.ClearField("id")
     if raw and len(rest := message.SerializeToString()) <= _MAX_FORM_BYTES:
         form = _form(rest, max_rows)
         if form.is_plain:
-            decode = partial(form.decode, raw, request_id)
-            return Request(form.model, form.version, decode, size, SHORT_ARRAYS, form.timeout)
+            if not request_id and len(raw) == 1:
+                _note_head(content, rest, len(raw[0]), form)
+            return form.request(raw, request_id, size)
     return infer_proto.read_request(message, raw, request_id, size, max_rows)
+
+
+def _note_head(content: bytes, rest: bytes, tensor_bytes: int, form: "_Form") -> None:
+    head = rest + delimiter(_RAW_INPUT_FIELD, tensor_bytes)
+    if content.startswith(head) and (size := len(content)) == len(head) + tensor_bytes:
+        if len(_forms_by_head) >= _MAX_FORMS:
+            _forms_by_head.clear()
+            _head_sizes.clear()
+        _head_sizes[size], _forms_by_head[size, head] = len(head), form
 
 
 class _Form:
@@ -44,11 +63,15 @@ class _Form:
     def __init__(self, content: bytes, max_rows: int) -> None:
         self._message = message = ModelInferRequest.FromString(content)
         self._key, self._max_rows = content, max_rows
-        self.model, self.version = message.model_name, message.model_version
-        self.timeout = infer_proto.timeout_in(message)
+        self._model, self._version = message.model_name, message.model_version
+        self._timeout = infer_proto.timeout_in(message)
         self.is_plain = infer_proto.is_plain(message)
 
-    def decode(self, raw: list[bytes], request_id: str, version: Version) -> Work[bytes]:
+    def request(self, raw: list[bytes], request_id: str, size: int) -> Request[bytes]:
+        decode = partial(self._decode, raw, request_id)
+        return Request(self._model, self._version, decode, size, SHORT_ARRAYS, self._timeout)
+
+    def _decode(self, raw: list[bytes], request_id: str, version: Version) -> Work[bytes]:
         if (repeat := version.repeats.get(self._key)) and (work := repeat(raw, request_id)):
             return work
         work = infer_proto.decode(self._message, raw, request_id, self._max_rows, version)

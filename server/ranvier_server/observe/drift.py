@@ -15,6 +15,7 @@ from ranvier_server.observe.stats import Snapshot
 WINDOW_ROWS = 2048
 MIN_ROWS = 100
 _MAX_ROWS_A_RUN = 256
+_LONE_ROWS, _SMALL_RUN_VALUES = 64, 256
 _MAX_CATEGORY_BINS = 20
 
 
@@ -25,11 +26,27 @@ class DriftSample:
         self._manifest = manifest
         self._window: NDArray[Any] | None = None
         self._seen = 0
+        # Sampled many at a time, which is far cheaper.
+        self._lone_rows: list[NDArray[Any]] = []
         # Of a forecaster's window, only the last step of history is new.
         self._step = manifest.forecast.lags - 1
 
     def add(self, rows: NDArray[Any]) -> None:
         """Sample the input of one run."""
+        if rows.size <= _SMALL_RUN_VALUES and len(rows) == 1:
+            self._lone_rows.append(rows.copy())  # A view could keep a whole message alive.
+            if len(self._lone_rows) == _LONE_ROWS:
+                self._sample_lone_rows()
+        else:
+            self._sample_lone_rows()
+            self._sample(rows)
+
+    def _sample_lone_rows(self) -> None:
+        if self._lone_rows:
+            self._sample(np.concatenate(self._lone_rows))
+            self._lone_rows.clear()
+
+    def _sample(self, rows: NDArray[Any]) -> None:
         if rows.ndim == 3:
             rows = rows[:, self._step]
         if len(rows) > _MAX_ROWS_A_RUN:
@@ -45,6 +62,7 @@ class DriftSample:
 
     def snapshot(self) -> Snapshot:
         """For each column: blanks, unseen categories, and the bins' counts now and in training."""
+        self._sample_lone_rows()
         if self._window is None:
             return {}
         rows = self._window[: min(self._seen, WINDOW_ROWS)]

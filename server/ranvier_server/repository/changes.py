@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ranvier_proto.manifest import task_name
-from ranvier_proto.v1.column_pb2 import Column
+from ranvier_proto.runtime.numerals import NumberReader
+from ranvier_proto.v1.column_pb2 import Column, Spelling
 from ranvier_proto.v1.manifest_pb2 import Manifest
 from ranvier_server.running.graph import Spec
 from ranvier_server.running.version import Version
@@ -44,9 +45,23 @@ def manifest_change(old: Manifest, new: Manifest) -> str:
         return f"it needs {new.forecast.min_history} steps of history"
     if old.interval and not new.interval:
         return "it gives no intervals"
-    return _columns_change("input", old.inputs, new.inputs) or _columns_change(
-        "target", old.targets, new.targets
+    return (
+        _columns_change("input", old.inputs, new.inputs)
+        or _columns_change("target", old.targets, new.targets)
+        or _spelling_change(old.spelling, new.spelling)
     )
+
+
+def _spelling_change(old: Spelling, new: Spelling) -> str:
+    if old.date_order not in ("", new.date_order):
+        return f"it does not read dates in the order {old.date_order}"
+    before, after = NumberReader(old), NumberReader(new)
+    for text in ("1,250", "1.250"):
+        if before.one(text) != after.one(text):
+            return f"it reads {text!r} as {after.one(text):g}, not {before.one(text):g}"
+    if lost := set(old.missing) - set(new.missing):
+        return f"it does not take {min(lost)!r} for a blank"
+    return ""
 
 
 def _windows(manifest: Manifest) -> dict[str, object]:

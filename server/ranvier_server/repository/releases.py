@@ -27,6 +27,10 @@ def publish(file: Path, folder: Path, name: str | None = None) -> str:
     with _file_errors():
         _load(Found(file, {}, None), 1)
         itself = folder.is_dir() and any(found.path == folder for found in scan(folder).values())
+        if itself and name not in (None, folder.resolve().name):
+            raise RanvierError(
+                f"{str(folder)!r} is one model's folder; leave out --name, or give the folder above"
+            )
         name = folder.resolve().name if itself else name or file.stem
         if not itself and not re.fullmatch(r"\w[\w .+-]*", name):
             raise RanvierError(f"{name!r} cannot be a model's name; choose one with --name")

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from time import perf_counter, thread_time
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from grpc import StatusCode
 
@@ -25,6 +25,7 @@ _SHORT_RUN_SECONDS = 0.001
 # What a call occupies beside its message: its task, and the transport's state for it.
 _CALL_BYTES = 16_384
 _MAX_BATCH_CALLS = 4096
+_MAX_RUNS_AT_ONCE = 16
 # Threads start only when needed, and each version takes at most `max_runs` of them.
 _threads = ThreadPoolExecutor(1024, "ranvier-run")
 runs_on_threads: set[object] = set()
@@ -32,13 +33,8 @@ runs_on_threads: set[object] = set()
 Job: TypeAlias = asyncio.Future[Arrays]
 # A job's inputs, their rows and values, when it was queued, and its deadline.
 _Waiting: TypeAlias = tuple[Arrays, int, int, float, float]
-
-
-class _Run(NamedTuple):
-    outcomes: list[Outcome]
-    joined: Arrays
-    seconds: float
-    processor_seconds: float
+# Each call's outcome, the joined inputs, and the run's seconds: on the clock and of the processor.
+_Run: TypeAlias = tuple[list[Outcome], Arrays, float, float]
 
 
 class Batcher:
@@ -57,8 +53,9 @@ class Batcher:
         self._free_threads = settings.max_runs or max(share, 1)
         # The largest input, in values, that is expected to make a short run.
         self._short_values = -1.0
-        # Whether calls have been coming one at a time, so that none gains by waiting for a turn.
-        self._is_quiet = False
+        # While calls come one at a time, none gains by waiting for the loop's next turn. The longer
+        # that has lasted, the more are run at once before one waits again to see if it has company.
+        self._lone_turns = self._runs_at_once = 0
         shapes = [spec.shape for spec in graph.inputs.values()]
         self._shapes_vary = any(-1 in shape[1:] for shape in shapes)
 
@@ -87,10 +84,10 @@ class Batcher:
         for array in inputs:
             values += array.size
         is_short = values <= self._short_values
-        if self._is_quiet and is_short and not self._flush_due and now < deadline:
+        if self._runs_at_once and is_short and not self._flush_due and now < deadline:
+            self._runs_at_once -= 1
             self._stats.queue.add(0)
             self._finish([job], rows, values, self._run([inputs]))
-            self._schedule(job.get_loop())  # Any others in this turn of the loop share a run.
             return job
         self._waiting[job] = inputs, rows, values, now, deadline
         self.waiting_rows += rows
@@ -113,9 +110,10 @@ class Batcher:
 
     def _flush(self, loop: asyncio.AbstractEventLoop) -> None:
         self._flush_due = None
-        if not (waiting := len(self._waiting)):
-            return
-        self._is_quiet = waiting == 1 and not self._settings.max_wait_ms
+        waiting = len(self._waiting)
+        is_lone = waiting == 1 and not self._settings.max_wait_ms
+        self._lone_turns = self._lone_turns + 1 if is_lone else 0
+        self._runs_at_once = min(self._lone_turns // 4, _MAX_RUNS_AT_ONCE)
         jobs, calls, rows, values = self._take_batch()
         if jobs and values <= self._short_values:
             self._finish(jobs, rows, values, self._run(calls))
@@ -163,7 +161,7 @@ class Batcher:
             outcomes = run_joined(self._graph, calls, joined := join(calls))
         except Exception as error:
             outcomes, joined = [error] * len(calls), calls[0]
-        return _Run(outcomes, joined, perf_counter() - started, thread_time() - used)
+        return outcomes, joined, perf_counter() - started, thread_time() - used
 
     def _finish_on_thread(
         self,
@@ -180,7 +178,8 @@ class Batcher:
         self._finish(jobs, rows, values, running.result())
 
     def _finish(self, jobs: list[Job], rows: int, values: int, run: _Run) -> None:
-        for job, outcome in zip(jobs, run.outcomes, strict=True):
+        outcomes, joined, seconds, processor_seconds = run
+        for job, outcome in zip(jobs, outcomes, strict=True):
             if job.done():
                 continue
             if isinstance(outcome, Exception):
@@ -188,11 +187,11 @@ class Batcher:
                 values = 0  # A run that failed early says nothing of what a whole one takes.
             else:
                 job.set_result(outcome)
-        self._stats.add_run(rows, len(jobs), run.seconds)
-        if values:
-            self._learn(values, run.processor_seconds)
+        self._stats.add_run(rows, len(jobs), seconds)
+        if values and (2 * values > self._short_values or processor_seconds > _SHORT_RUN_SECONDS):
+            self._learn(values, processor_seconds)
         if self._drift:
-            self._drift.add(run.joined[0])
+            self._drift.add(joined[0])
 
     def _learn(self, values: int, seconds: float) -> None:
         """Scale a measured run to a short one, trusting that only up to twice its size."""

@@ -1,6 +1,6 @@
 """`inference.GRPCInferenceService`."""
 
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable
 from contextlib import suppress
 
 from google.protobuf.message import DecodeError
@@ -32,9 +32,13 @@ _FINAL = pb.ModelInferResponse(
 def methods(core: Core) -> list[Method]:
     dispatcher, max_rows = core.dispatcher, core.settings.max_rows
 
-    async def infer(content: bytes, caller: Caller) -> bytes:
+    def infer(content: bytes, caller: Caller) -> Awaitable[bytes]:
         if len(content) > core.unchecked_bytes:
-            await check_large(core, pb.ModelInferRequest, content)
+            return infer_large(content, caller)
+        return dispatcher.answer(read_request(content, max_rows), caller)
+
+    async def infer_large(content: bytes, caller: Caller) -> bytes:
+        await check_large(core, pb.ModelInferRequest, content)
         return await dispatcher.answer(read_request(content, max_rows), caller)
 
     def infer_stream(messages: AsyncIterable[bytes], caller: Caller) -> AsyncIterator[list[bytes]]:
