@@ -20,6 +20,7 @@ CASES = {
     "titanic": ("titanic.csv", ",", "Survived", {}),
     "bank": ("bank.csv", ";", "y", {}),
     "power plant": ("ccpp.csv", ",", "EP", {}),
+    "Madrid NO2": ("madridNO2forecasting.csv", ",", "NO2", {"time": "Date", "horizon": 7}),
     "temperatures": ("daily-min-temperatures.csv", ",", "Temp", {"time": "Date", "horizon": 7}),
     "airline": ("airline-passengers.csv", ",", "Passengers", {"time": "Month", "horizon": 6}),
 }

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ranvier.model import Model
 from ranvier.training import Destination, as_model, check_destination, read_for_training
-from ranvier_proto.errors import RanvierError
+from ranvier_proto.errors import RanvierError, suggest
 from ranvier_trainer.extras import from_extra
 from ranvier_trainer.networks.job import Job
 from ranvier_trainer.options.training import TrainOptions
@@ -34,8 +34,12 @@ def tune(
     Every flag of `ranvier tune` is a keyword here, and what is given is not searched. The search is
     recorded in `study` (by default beside `out`), from which the same call later goes on.
     """
-    own = {each.name for each in dataclasses.fields(TuneOptions)} & options.keys()
-    search = TuneOptions(**{name: options.pop(name) for name in own})
+    own, shared = ([f.name for f in dataclasses.fields(of)] for of in (TuneOptions, TrainOptions))
+    if unknown := options.keys() - {*own, *shared}:
+        raise RanvierError(
+            f"unknown option {min(unknown)!r}; {suggest(min(unknown), own + shared)}"
+        )
+    search = TuneOptions(**{name: options.pop(name) for name in own if name in options})
     given = TrainOptions.from_keywords(options | {"target": target})
     if verbose:
         from ranvier.commands.tune import tune_aloud
@@ -81,5 +85,4 @@ def _study_path(study: Destination, out: Destination) -> Path | None:
     if out is not None and Path(study).resolve() == Path(out).resolve():
         raise RanvierError("the model would overwrite the study; name another file")
     check_study(Path(study))
-    check_destination(study, None)
     return Path(study)

@@ -77,7 +77,7 @@ def test_tuning_comes_out_as_it_does_locally(cluster):
 def test_the_data_goes_to_each_worker_once(cluster, call):
     """However many members, stages or trials use it."""
     rng = np.random.default_rng(0)
-    table = {f"x{index}": rng.normal(size=3000) for index in range(30)}
+    table = {f"x{index}": rng.normal(size=3000) for index in range(100)}
     table["y"] = table["x0"] + rng.normal(size=3000)
 
     def received(**options):
@@ -86,11 +86,12 @@ def test_the_data_goes_to_each_worker_once(cluster, call):
         return np.array([count - before[w] for w, count in bytes_received(cluster).items()])
 
     if call == "train":
-        few, many = received(members=1, refit=False), received(members=3)
+        few, many = received(members=1, width=4, refit=False), received(members=3, width=4)
     else:
         fixed = {"hidden": 2, "epochs": 1, "learning_rate": 1e-9, "components": 2, "folds": 2}
         few, many = received(trials=1, **fixed), received(trials=10, **fixed)
-    assert (few > 3000 * 30 * 4).all() and (many < 1.4 * few).all()
+    one_copy = 3000 * 100 * 4
+    assert (few > one_copy).all() and (many - few < one_copy / 2).all(), (few, many)
 
 
 def test_a_mistake_found_on_a_worker_is_one_message(cluster):
@@ -137,7 +138,7 @@ def test_a_killed_worker_loses_and_repeats_no_row(cluster, model, parts, tmp_pat
         flags = ["--out", out, "--keep", "id", "--cluster", cluster.address]
         run = threads.submit(command, "predict", model, folder, *flags, timeout=120)
         try:
-            eventually((tmp_path / "hanging").exists)
+            eventually(lambda: (tmp_path / "hanging").exists() or run.done())
             assert list(tmp_path.glob(".*.part/.*.part")) and not out.exists()
         finally:
             cluster.kill_worker(pid)
@@ -207,9 +208,12 @@ def _flat(settings, prefix=""):
 def test_a_bad_address_is_one_message():
     with socket.socket() as unused, dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
         unused.bind(("127.0.0.1", 0))
-        for address in "", "nonsense://x", f"127.0.0.1:{unused.getsockname()[1]}":
+        own = f"127.0.0.1:{unused.getsockname()[1]}"
+        for address in "", f"nonsense://{own}", own:
             with pytest.raises(RanvierError, match="scheduler"):
                 ranvier.train(mixed_table(50), "y", cluster=address)
+        done = command("train", PENGUINS, "--cluster", f"tls://{own}", timeout=40)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "TLS" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ def test_the_winner_is_better_on_new_rows_and_is_an_ordinary_model(tmp_path):
     errors = [metric(each.evaluate(new, details=False), "rmse") for each in (model, default)]
     assert errors[0] < 0.8 * errors[1]
     assert ranvier.train(TABLE, "y", **settings(model)).content == model.content
+    assert ranvier.train(TABLE, like=model).content == model.content
     assert settings(model)["width"] == 48 and "label" in settings(model)["drop"]
     folds = folds_in(tmp_path / "m.study")
     assert not any("width" in fold["settings"] for fold in folds)
@@ -205,6 +206,7 @@ def test_a_budget_is_read(text, seconds):
     ("table", "options", "message"),
     [
         *((TABLE, {"budget": bad}, "such as 90s") for bad in ("soon", "0s", "10ms", -5, None)),
+        (TABLE, {"budgt": 1}, "did you mean 'budget'"),
         (TABLE, {"folds": 1}, "from 2 to 20"),
         (TABLE, {"task": "anomaly"}, "no target"),
         (TABLE, {"study": __file__}, "is not a study"),

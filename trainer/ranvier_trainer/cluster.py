@@ -6,6 +6,7 @@ later. Scattered data would not do: Dask drops its idle copies, and loses it wit
 
 import asyncio
 import hashlib
+import logging
 import pickle
 import threading
 import uuid
@@ -26,6 +27,7 @@ with from_extra("cluster", "--cluster"):
     import distributed
     from distributed import KilledWorker, SchedulerPlugin, WorkerPlugin
     from distributed.comm.core import CommClosedError
+    from distributed.utils import silence_logging_cmgr
 
 _WAIT_FOR_WORKERS_SECONDS = 60
 # Arrays of this many bytes travel apart from the work, so that later work can use them again.
@@ -39,11 +41,7 @@ def connect(address: str) -> Iterator["Cluster"]:
         raise RanvierError(
             f"`cluster` takes a scheduler's address, such as tls://HOST:8786, not {address!r}"
         )
-    try:
-        client: Any = distributed.Client(address, set_as_default=False, name="ranvier")  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        reason = error.__cause__ or error
-        raise RanvierError(f"cannot reach a Dask scheduler at {address!r}: {reason}") from error
+    client = _client_for(address)
     try:
         yield Cluster(client)
     except KilledWorker as error:
@@ -55,7 +53,21 @@ def connect(address: str) -> Iterator["Cluster"]:
             raise
         raise RanvierError(f"lost the Dask scheduler at {address!r}") from error
     finally:
-        client.close()
+        # Or Dask logs a traceback for giving up on a lost scheduler.
+        with silence_logging_cmgr(logging.CRITICAL):
+            client.close()
+
+
+def _client_for(address: str) -> Any:
+    # In two steps, since a client that failed and was not closed holds up the exit for a minute.
+    client: Any = distributed.Client.__new__(distributed.Client)
+    try:
+        client.__init__(address, set_as_default=False, name="ranvier")
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        client.__del__()
+        reason = error.__cause__ or error
+        raise RanvierError(f"cannot reach a Dask scheduler at {address!r}: {reason}") from error
+    return client
 
 
 class Cluster:
@@ -185,7 +197,8 @@ def run_item(name: str, item: Any) -> Any:
         )
     with _unpacking:
         if parcel.work is None:
+            # First, since unpickling computes, and more threads would round differently.
+            threadpool_limits(1, "blas")
             arrays = [parcels[place].by_digest[digest] for place, digest in parcel.arrays]
             parcel.work = pickle.loads(parcel.content, buffers=arrays)
-            threadpool_limits(1, "blas")
     return parcel.work(item, check)

@@ -65,7 +65,7 @@ class Search:
         if share := settings.pop("inputs", 0):
             outcomes = self.default.outcomes if fold is None else [self.default.outcomes[fold]]
             use = np.mean([outcome.sensitivity for outcome in outcomes], axis=0)
-            if len(weak := np.flatnonzero(use < share * use.max())):
+            if len(weak := np.flatnonzero((use < share * use.max()) | (share > 1))):
                 settings["drop"] = [self._validation.optional[index] for index in weak]
         return settings
 

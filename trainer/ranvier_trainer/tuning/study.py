@@ -5,6 +5,7 @@ here. Each is a line of JSON, marked with the fingerprint of its data and option
 """
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +19,9 @@ def check_study(path: Path) -> None:
     """Before the run: whatever is there already must be a study."""
     if path.exists() and not path.is_file():
         raise RanvierError(f"{str(path)!r} is no file; name one for --study")
-    with suppress(FileNotFoundError, PermissionError), path.open("rb") as file:
+    if not os.access(path if path.exists() else path.parent, os.R_OK | os.W_OK):
+        raise RanvierError(f"cannot write {str(path)!r}: it is read-only, or its folder is missing")
+    with suppress(FileNotFoundError), path.open("rb") as file:
         if file.read(len(_FIRST_LINE)) not in (_FIRST_LINE, b""):
             raise RanvierError(f"{str(path)!r} is not a study; name another file with --study")
 
