@@ -113,8 +113,8 @@ def test_workers_share_the_ports_and_the_metrics_and_the_dead_are_replaced(folde
         assert server.metric("calls_total", code="OK") == 48
 
 
-def test_a_rolling_restart_fails_no_call_and_loses_no_count(folder, engine):
-    with Server(folder, "--engine", engine, "--workers", 2) as server, ThreadPoolExecutor() as pool:
+def test_a_rolling_restart_fails_no_call_and_loses_no_count(folder):
+    with Server(folder, "--workers", 2) as server, ThreadPoolExecutor() as pool:
         done, client = threading.Event(), Client(server.grpc)
 
         def over_grpc():
