@@ -1,6 +1,6 @@
 """Whether tuning helps: the error of `tune` and of `train` on rows that neither one saw.
 
-python benchmarks/tuning.py [--budget 30s] [--seed N] [NAME ...]
+python benchmarks/tuning.py [--budget 1m] [--seed N] [NAME ...]
 """
 
 import argparse
@@ -49,7 +49,7 @@ def compare(name, budget, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CASES))
-    parser.add_argument("--budget", default="30s")
+    parser.add_argument("--budget", default="1m")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print("| data | error | default | tuned | change | trials | seconds |\n" + "| --- " * 7 + "|")
