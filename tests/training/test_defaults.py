@@ -85,6 +85,7 @@ def test_groups_keep_repeated_rows_from_flattering_the_score():
     people = {f"x{n}": rng.normal(size=200) for n in range(4)} | {"y": rng.normal(size=200)}
     person = np.repeat(np.arange(200), 10)
     table = rows_of(people, person) | {"person": person}
+    table["x0"] = table["x0"] + rng.normal(0, 0.01, len(person))  # Alike, but no copies.
     mixed = ranvier.train(table, "y", drop="person", effort="fast")
     grouped = ranvier.train(table, "y", group="person", effort="fast")
     assert metric(mixed.scores, "rmse") < 0.5 < 0.7 < metric(grouped.scores, "rmse")

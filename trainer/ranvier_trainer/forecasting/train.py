@@ -23,6 +23,7 @@ from ranvier_trainer.layers.base import Array, Layer
 from ranvier_trainer.layers.encoding import Encoding
 from ranvier_trainer.layers.network import Network
 from ranvier_trainer.layers.scaling import Scaling, Unscaling
+from ranvier_trainer.networks.choices import lift_floors
 from ranvier_trainer.networks.job import Job, Trained
 from ranvier_trainer.workers import portion
 
@@ -72,6 +73,7 @@ def train_forecaster(table: Table, job: Job, split: Split | None = None) -> Trai
 
     if job.start:
         ends = copy.deepcopy(Ends(job.start.front, job.start.back))
+        lift_floors(ends.back, grid.values[:, layout.targets], job)
     else:
         ends = build_ends(grid, split.training, job, plain)
     methods = {ends.find(Scaling).method[at] for at in layout.targets}

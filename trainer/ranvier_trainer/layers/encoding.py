@@ -79,7 +79,8 @@ class Encoding(Layer):
 class Embedding(Layer):
     """Replaces each of the last `len(categories)` inputs, a category's index, by a learned vector.
 
-    Vectors start at zero, which is also what an unknown category gets.
+    An unknown category gets zeros. The others start near that, but not at it: ReLUs that read
+    nothing else would have no gradient.
     """
 
     categories: list[int]
@@ -95,7 +96,8 @@ class Embedding(Layer):
 
     def initialize(self, x: Array, rng: Generator) -> None:
         self.plain = x.shape[-1] - len(self.categories)
-        self.table = Parameter(np.zeros((1 + sum(self.categories), self.width)))
+        vectors = rng.normal(0, 0.03, (sum(self.categories), self.width))
+        self.table = Parameter(np.vstack([np.zeros(self.width), vectors]))
 
     def forward(self, x: Array, rng: Generator | None = None) -> tuple[Array, Backward]:
         plain, indices = np.split(x, [self.plain], axis=-1)

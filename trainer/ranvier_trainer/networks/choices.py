@@ -10,6 +10,7 @@ import numpy as np
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.encoder import Slot, find_column
 from ranvier_trainer.layers.base import Array, Layer
+from ranvier_trainer.layers.containers import Chain
 from ranvier_trainer.layers.encoding import Encoding
 from ranvier_trainer.layers.outputs import Bounding
 from ranvier_trainer.layers.scaling import Scaling, Unscaling
@@ -28,7 +29,8 @@ def per_column(given: Any, names: Sequence[str], default: Any) -> list[Any]:
         pairs = [(str(name), value) for name, value in given.items()]
     else:
         pairs = [
-            text.rpartition("=")[::2] for text in ([given] if isinstance(given, str) else given)
+            str(text).rpartition("=")[::2]
+            for text in ([given] if isinstance(given, str) else given)
         ]
     common = next((value for name, value in reversed(pairs) if not name), default)
     named = {find_column(name, names): value for name, value in pairs if name}
@@ -73,6 +75,16 @@ def bounding_for(targets: Array, names: Sequence[str], job: Job) -> list[Layer]:
         limits.append(_parse_bounds(bounds))
     lower, upper = (list(side) for side in zip(*limits, strict=True))
     return [Bounding(lower, upper)] if any(each is not None for each in lower + upper) else []
+
+
+def lift_floors(back: Chain, targets: Array, job: Job) -> None:
+    """A floor of zero that was only inferred must not outlast negative targets."""
+    if job.options.bounds or job.options.layers:
+        return
+    for layer in back.layers:
+        if isinstance(layer, Bounding) and isinstance(layer.lower, list):
+            lowest = np.nanmin(targets, axis=0)
+            layer.lower = [None if y < 0 else at for at, y in zip(layer.lower, lowest, strict=True)]
 
 
 def _parse_bounds(bounds: Any) -> tuple[float | None, float | None]:

@@ -25,6 +25,7 @@ from ranvier_trainer.tables.splits import Splits
 _TEMPERATURE_PRIOR = 5.0
 _WIDTH_NEURONS = 16
 _WIDTH_STEPS = 300
+_ROWS_FOR_EACH_FEATURE = 40
 
 
 def calibrate(
@@ -61,6 +62,12 @@ def calibrate(
             spread.features = encoding.width - len(encoding.embedded)
             common = sample_of(splits.common, 4 * encoding.width, rng)
             fitted = feed.outputs(Members(members), common)
+            if len(rows) >= _ROWS_FOR_EACH_FEATURE * (spread.features + 10):
+                # Errors on training rows hide where the network has learned them by heart. These
+                # rows are too many for the small network to learn by heart in turn.
+                some = rng.permutation(len(common))[: len(rows) // 2]
+                common = np.concatenate([common[some], rows])
+                fitted = np.concatenate([fitted[some], outputs])
             learn_width(spread, *seen_by_spread(common, fitted), feed.targets[common] - fitted, rng)
         errors = feed.targets[rows] - outputs
         errors *= _ensemble_gain(

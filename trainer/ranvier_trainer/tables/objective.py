@@ -17,6 +17,8 @@ from ranvier_trainer.options.training import TrainOptions
 # As if this many labels were wrong, which keeps a network from growing certain of a small table.
 _DOUBTED_ROWS = 10
 _MAX_SMOOTHING = 0.02
+# A tiny table is doubted more, as in Laplace's rule of succession.
+_LEAST_DOUBTED = 4
 
 
 def loss_for(data: Dataset, options: TrainOptions, smoothed: bool) -> Loss:
@@ -32,7 +34,10 @@ def loss_for(data: Dataset, options: TrainOptions, smoothed: bool) -> Loss:
     if not smoothed:
         return loss
     counts = np.array(data.manifest.targets[0].statistics.counts, np.float32)
-    smoothing = min(_DOUBTED_ROWS / len(data.inputs), _MAX_SMOOTHING)
+    rows = len(data.inputs)
+    smoothing = max(
+        min(_DOUBTED_ROWS / rows, _MAX_SMOOTHING), _LEAST_DOUBTED / (rows + _LEAST_DOUBTED)
+    )
     return partial(cross_entropy, smoothing=smoothing, shares=counts / counts.sum())
 
 

@@ -6,6 +6,7 @@ import dataclasses
 from ranvier_proto.errors import RanvierError
 from ranvier_trainer.data.dataset import Dataset
 from ranvier_trainer.layers.network import Network
+from ranvier_trainer.networks.choices import lift_floors
 from ranvier_trainer.networks.job import Job
 
 
@@ -31,4 +32,6 @@ def resume(data: Dataset, job: Job) -> tuple[Network, Dataset]:
         new.statistics.blanks = new.statistics.blanks or min(old.statistics.blanks, 1)
     job.note("The scores flatter the model if the saved one was trained on any of these rows")
     inputs = data.inputs.astype(job.start.scaling.offset.dtype, copy=False)
-    return copy.deepcopy(job.start), dataclasses.replace(data, inputs=inputs)
+    network = copy.deepcopy(job.start)
+    lift_floors(network.back, data.targets, job)
+    return network, dataclasses.replace(data, inputs=inputs)

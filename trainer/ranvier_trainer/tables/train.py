@@ -6,7 +6,12 @@ import dataclasses
 import numpy as np
 
 from ranvier_proto.errors import RanvierError
-from ranvier_proto.v1.manifest_pb2 import TASK_ANOMALY, TASK_CLASSIFICATION, LearningCurve
+from ranvier_proto.v1.manifest_pb2 import (
+    TASK_ANOMALY,
+    TASK_APPROXIMATION,
+    TASK_CLASSIFICATION,
+    LearningCurve,
+)
 from ranvier_trainer.data.dataset import Dataset
 from ranvier_trainer.layers.base import Layer
 from ranvier_trainer.layers.containers import Chain, Members
@@ -20,6 +25,7 @@ from ranvier_trainer.tables import recipe
 from ranvier_trainer.tables.calibration import calibrate
 from ranvier_trainer.tables.expansion import fit_expansion
 from ranvier_trainer.tables.feed import Feed, in_chunks
+from ranvier_trainer.tables.flaws import with_copies_grouped, with_strays_tamed
 from ranvier_trainer.tables.objective import loss_for, row_weights
 from ranvier_trainer.tables.resuming import resume
 from ranvier_trainer.tables.setup import fit_fixed_layers, fresh_start
@@ -37,6 +43,7 @@ def train_on_table(data: Dataset, job: Job) -> Trained:
 
 class _Run:
     def __init__(self, data: Dataset, job: Job) -> None:
+        data = with_copies_grouped(data, job.note)
         self.data, self.job, self.options = data, job, job.options
         self.rng = np.random.default_rng(self.options.seed)
         self.rows = len(data.inputs)
@@ -55,6 +62,9 @@ class _Run:
                 1 if is_spelled_out(self.options) else self.effort.members
             )
         self.by_recipe = self.network.expansion is not None
+        self.true_targets = data.targets
+        if self.by_recipe and data.manifest.task == TASK_APPROXIMATION and not self.options.loss:
+            self.data = with_strays_tamed(self.data, job.note)
         is_classifier = data.manifest.task == TASK_CLASSIFICATION
         classes = data.targets[:, 0].astype(np.intp) if is_classifier else None
         self.splits = split(self.rows, classes, data.groups, members, self.rng)
@@ -93,9 +103,8 @@ class _Run:
             weights = None if data.weights is None else data.weights[test]
             groups = None if data.groups is None else data.groups[test]
             rows = np.flatnonzero(data.answered)[test]
-            held = HeldOut(
-                copy.copy(network), data.inputs[test], data.targets[test], weights, rows, groups
-            )
+            targets = self.true_targets[test]
+            held = HeldOut(copy.copy(network), data.inputs[test], targets, weights, rows, groups)
             outputs = network.outputs(held.inputs)
             data.manifest.scores.CopyFrom(score(data.manifest, outputs, held.targets, weights))
         else:

@@ -14,6 +14,7 @@ from ranvier_trainer.losses import parse_loss
 from ranvier_trainer.metrics import surprise
 from ranvier_trainer.networks.job import HeldOut, Job
 from ranvier_trainer.options.training import TrainOptions
+from ranvier_trainer.tables.flaws import with_copies_grouped
 from ranvier_trainer.tables.objective import row_weights
 from ranvier_trainer.tables.train import train_on_table
 from ranvier_trainer.tuning.validation import Validation, sensitivity_of
@@ -40,7 +41,7 @@ class TableValidation(Validation):
         pinned = options.scaling or options.components or options.layers
         self.optional = [] if pinned else [column.name for column in data.manifest.inputs]
         usable = ~np.isin(np.flatnonzero(data.answered), held.rows)
-        self._data = _part(data, usable, ())
+        self._data = with_copies_grouped(_part(data, usable, ()), lambda line: None)
         self._weights = row_weights(self._data, options)
         self._places = self._deal()
 
