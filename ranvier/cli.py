@@ -1,5 +1,6 @@
 """The `ranvier` command."""
 
+import signal
 import sys
 from typing import Annotated
 
@@ -47,9 +48,11 @@ def _ranvier(
 
 
 def main() -> None:
+    # As an exception, so that half-written files are removed. A server sets its own handler.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="ranvier")
-    except RanvierError as error:
+    except (RanvierError, OSError) as error:
         from ranvier.terminal import printable
 
         print(f"error: {printable(str(error))}", file=sys.stderr)

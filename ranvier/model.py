@@ -67,7 +67,7 @@ class Model:
         `strict` turns warnings into errors. A forecaster takes history, and predicts the steps
         after its last row or after `origin`. `explain` adds each column's part in each prediction.
         """
-        table = read_for_model(data, self.manifest, ReadOptions(**reading))
+        table = read_for_model(data, self.manifest, ReadOptions.from_keywords(reading))
         when = None if origin is None else str(origin)
         return self.predictor.predict(table.columns, strict=strict, origin=when, explain=explain)
 
@@ -87,7 +87,7 @@ class Model:
         from ranvier.report.writing import check_report, report_evaluation
 
         check_report(report, data)
-        found = evaluate(self, data, ReadOptions(**reading))
+        found = evaluate(self, data, ReadOptions.from_keywords(reading))
         if report is None and not details:
             return found.as_dict()
         return report_evaluation(report, self, found, data)

@@ -61,7 +61,11 @@ class Answerer:
             origin=self.origin,
             first_row=chunk.first_row,
         )
-        kept = {f"{name}_kept" if name in results else name: c for name, c in chunk.kept.items()}
+        kept: dict[str, Any] = {}
+        for name, cells in chunk.kept.items():
+            while name in results or name in kept:
+                name += "_kept"
+            kept[name] = cells
         rendered = self.writer.render(kept | results, is_first=may_head and chunk.first_row == 0)
         warnings = results["warnings"]
         return Answers([rendered], len(warnings), int((warnings != "").sum()))

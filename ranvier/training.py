@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import platform
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -65,6 +66,12 @@ def check_destination(out: Destination, data: Any) -> None:
         raise RanvierError(
             f"the model would overwrite the data in {str(path)!r}; name another file"
         )
+    if path.suffix != ".onnx" and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if not re.match(rb"\x08.\x12\x07ranvier", file.read(16)):  # ONNX's producer_name
+                raise RanvierError(
+                    f"{str(path)!r} is there already, and is no model; name another file"
+                )
 
 
 def run_training(

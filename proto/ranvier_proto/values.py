@@ -1,6 +1,7 @@
 """A column's cells to and from its wire form, `ranvier.v1.Values`. For client and server alike."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,8 @@ def write_values(values: pb.Values, cells: Cells, pack: bool = True) -> None:
         _write_cells(values, cells, pack)
     elif cells.dtype.kind == "M":
         _write_cells(values, cells.astype("datetime64[us]").tolist(), pack)
+    elif cells.dtype.kind == "m":
+        _write_cells(values, cells.astype("timedelta64[us]").tolist(), pack)
     elif cells.dtype.kind not in "biuf" or cells.dtype == np.uint64:
         _write_cells(values, cells.tolist(), pack)
     elif pack:
@@ -133,12 +136,16 @@ def _write_listed(values: pb.Values, cells: Iterable[Any]) -> None:
 def _write_cell(value: Value, cell: object) -> None:
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
+    if isinstance(cell, np.timedelta64):
+        cell = cell.astype("timedelta64[us]")
     if isinstance(cell, np.generic):
         cell = cell.item()
     if cell is None:
         value.null_value = NULL_VALUE
     elif isinstance(cell, bool):
         value.bool_value = cell
+    elif isinstance(cell, timedelta):
+        value.string_value = f"PT{cell.total_seconds():f}S"
     elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) <= _MAX_EXACT_INTEGER):
         value.number_value = cell
     else:

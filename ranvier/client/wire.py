@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.cells import Cells, Coded
-from ranvier_proto.runtime.tables import as_columns
+from ranvier_proto.runtime.tables import Uneven, as_columns
 from ranvier_proto.v1 import prediction_pb2 as pb
 from ranvier_proto.values import read_values, write_values
 
@@ -50,6 +50,8 @@ def read_table(data: Any) -> Table:
     if type(row) is dict and row and _SCALARS.issuperset(map(type, row.values())):
         return Table(tuple(row), tuple(zip(row.values())), 1)
     named = data if _is_plain_columns(data) else as_columns(data)
+    # Left out, so that the server refuses them if the model reads them.
+    named = {name: cells for name, cells in named.items() if not isinstance(cells, Uneven)}
     # A list that changed its length while the call waited would shift other callers' answers.
     columns = [tuple(cells) if isinstance(cells, list) else cells for cells in named.values()]
     if not columns:

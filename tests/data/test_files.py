@@ -377,3 +377,20 @@ def test_public_files_are_read_as_they_are(load, shared_data, name, target, rows
     assert len(dataset.inputs) + dataset.manifest.targets[0].statistics.blanks == rows
     assert len(dataset.manifest.inputs) == inputs
     assert any("--missing=-200" in note for note in dataset.notes) == name.startswith("Air")
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(load):
+    notes = {20: '"open', 40: 'shut"'}
+    lines = "".join(f"{row * 1.5},{notes.get(row, 'ok')},{row % 13}\n" for row in range(60))
+    with pytest.raises(RanvierError, match="line 22 is closed only in line 42"):
+        load("x,note,y\n" + lines)
+
+
+def test_a_blank_with_dots_says_nothing_of_decimal_marks(load):
+    lines = "".join(f"{row / 9:.3f},{row if row % 9 else 'n.a.'},{row % 13}\n" for row in range(60))
+    assert load("x,z,y\n" + lines).inputs[10, 0] == pytest.approx(1.111)
+
+
+def test_ids_too_long_for_a_float_stay_apart(load):
+    lines = "".join(f"{1234567890123456789 + row % 4},{row % 13}\n" for row in range(60))
+    assert len(load("x,y\n" + lines).manifest.inputs[0].categories) == 4

@@ -28,6 +28,7 @@ from ranvier_proto.runtime.date_text import (
     read_date,
     read_time_of_day,
 )
+from ranvier_proto.runtime.numerals import DURATION
 from ranvier_proto.v1.column_pb2 import Spelling
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.ASCII)
@@ -44,7 +45,7 @@ class Dates:
 
 
 def parse_dates(cells: Cells, name: str, spelling: Spelling, *, first_row: int = 0) -> Dates:
-    """Day and month are in the order that the column shows, or else in the spelling's."""
+    """Day and month are in the spelling's order, or else in that which the column shows."""
     if is_array(cells, "M"):
         return Dates(cells.astype("datetime64[us]", copy=False))
     coded = distinct(cells)
@@ -52,9 +53,10 @@ def parse_dates(cells: Cells, name: str, spelling: Spelling, *, first_row: int =
     if all(not text or _ISO.fullmatch(text) for text in texts):
         with suppress(ValueError):  # Such as 30 February, whose row the slow way will name.
             return Dates(spread(coded, np.array(texts, "datetime64[us]"), _NO_DATE))
-    order = date_order(texts, name, spelling)
+    order = spelling.date_order or _order_shown(texts, name)
+    expected = f"dates in the order {order}" if order else "dates"
     moments: list[datetime | None] = _read_each(
-        coded, lambda text: read_date(text, order), name, "dates", spelling, first_row
+        coded, lambda text: read_date(text, order), name, expected, spelling, first_row
     )
     local = [moment.replace(tzinfo=None) - _EPOCH if moment else None for moment in moments]
     offsets = [moment.utcoffset() if moment else None for moment in moments]
@@ -64,14 +66,14 @@ def parse_dates(cells: Cells, name: str, spelling: Spelling, *, first_row: int =
     )
 
 
-def date_order(texts: Sequence[str], name: str, spelling: Spelling) -> str:
-    shown = {} if spelling.date_order == "ymd" else orders_shown(texts)
+def _order_shown(texts: Sequence[str], name: str) -> str:
+    shown = orders_shown(texts)
     if len(shown) > 1:
         raise RanvierError(
             f"column {name!r} has the day first in {quoted(shown['dmy'])} but the month first in "
             f"{quoted(shown['mdy'])}; write its dates one way, best as 2020-12-31"
         )
-    return next(iter(shown), spelling.date_order)
+    return next(iter(shown), "")
 
 
 def add_time_of_day(
@@ -80,6 +82,8 @@ def add_time_of_day(
     """Join a column of times of day, or of whole hours from 0 to 24, to a column of dates."""
 
     def read(text: str) -> timedelta:
+        if duration := DURATION.fullmatch(text):
+            return timedelta(seconds=float(duration[1]))
         hours = re.fullmatch(r"([01]?\d|2[0-4])([.,]0)?", text, re.ASCII)
         return timedelta(hours=int(hours[1])) if hours else read_time_of_day(text)
 

@@ -126,7 +126,7 @@ class Encoder:
             reader = self._readers[index]
             if reader is None or isinstance(cells, Coded):
                 flat += self._encode_column(index, cells, first_row).T.ravel().tolist()
-            elif is_array(cells, "f") and cells.ndim == 1:
+            elif isinstance(reader, NumberReader) and is_array(cells, "f") and cells.ndim == 1:
                 flat += map(reader.one, cells.tolist())
             else:
                 flat += map(reader.one, cells)

@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -25,6 +26,8 @@ from ranvier_proto.v1.column_pb2 import Spelling
 # What a cell that is neither a number nor a blank reads as. No model can use infinity either.
 STRAY = math.inf
 
+# As ISO 8601 writes seconds, and the clients send a duration.
+DURATION = re.compile(r"PT(-?\d+(\.\d+)?)S", re.ASCII)
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 # Groups of three, or Indian groups of two before the last three.
 _GROUPED = re.compile(
@@ -50,7 +53,7 @@ def bare(text: str) -> str:
 
 
 class NumberReader:
-    """Reads cells as float64: NaN for a blank and `STRAY` for anything that is no number."""
+    """Reads cells as float64: NaN for a blank, seconds for a duration, `STRAY` for other text."""
 
     def __init__(self, spelling: Spelling) -> None:
         self._blanks = Blanks(spelling)
@@ -61,6 +64,8 @@ class NumberReader:
     def one(self, cell: object) -> float:
         if type(cell) is float:
             value = cell
+        elif isinstance(cell, timedelta | np.timedelta64):
+            value = float(np.timedelta64(cell, "us") / np.timedelta64(1, "s"))
         elif isinstance(cell, int | float | np.integer | np.floating | np.bool_ | Decimal):
             try:
                 value = float(cell)
@@ -78,6 +83,8 @@ class NumberReader:
         if isinstance(cells, list | tuple) and set(map(type, cells)) <= _NUMBER_TYPES:
             with suppress(OverflowError):
                 cells = np.array(cells, np.float64)
+        if is_array(cells, "m"):
+            cells = cells.astype("timedelta64[us]") / np.timedelta64(1, "s")
         if not is_array(cells, "fiub"):
             coded = distinct(cells)
             return spread(coded, [self.one(cell) for cell in coded.values], math.nan)
@@ -98,6 +105,8 @@ class NumberReader:
             return float(whole + (grouped["fraction"] or "").replace(",", "."))
         if len(text) > 40:
             return STRAY
+        if duration := DURATION.fullmatch(text):
+            return float(duration[1])
         if text.endswith("%"):
             return self._parse(text[:-1].rstrip()) / 100
         return STRAY if (plainer := bare(text)) == text else self._parse(plainer)

@@ -10,6 +10,18 @@ from ranvier_proto.runtime.cells import Cells, Coded, Columns
 from ranvier_proto.v1.manifest_pb2 import Manifest
 
 
+class Uneven(list[object]):
+    """A column that some rows lack. Training takes those as blanks, and predicting refuses them."""
+
+    def __init__(self, cells: Iterable[object], first_lacking: int) -> None:
+        super().__init__(cells)
+        self.first_lacking = first_lacking
+
+
+def lacking_column(name: str, row: int) -> RanvierError:
+    return RanvierError(f"row {row + 1} lacks column {name!r}; give null (None) for a blank")
+
+
 def numbered_names(count: int) -> list[str]:
     """The names of columns that have none."""
     return [f"column{position}" for position in range(1, count + 1)]
@@ -98,7 +110,8 @@ def arrow_cells(column: Any) -> Cells:
 
 
 def _polars_cells(series: Any) -> Cells:
-    if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+    fits_numpy = series.dtype.is_integer() and "128" not in str(series.dtype)
+    if series.dtype.is_float() or (fits_numpy and not series.null_count()):
         return np.asarray(series.to_numpy())
     if str(series.dtype).startswith("Date") and not getattr(series.dtype, "time_zone", None):
         return np.asarray(series.to_numpy())
@@ -152,6 +165,11 @@ def _named(columns: Iterable[tuple[object, Cells]]) -> Columns:
 
 
 def _from_rows(rows: Sequence[Mapping[Any, object]]) -> Columns:
-    """A name that a row lacks is a blank in that row."""
     names = dict.fromkeys(name for row in rows for name in row)
-    return _named((name, [row.get(name) for row in rows]) for name in names)
+    return _named((name, _column_of(name, rows)) for name in names)
+
+
+def _column_of(name: object, rows: Sequence[Mapping[Any, object]]) -> list[object]:
+    cells = [row.get(name) for row in rows]
+    lacking = next((index for index, row in enumerate(rows) if name not in row), None)
+    return cells if lacking is None else Uneven(cells, lacking)

@@ -54,7 +54,7 @@ def manifest_change(old: Manifest, new: Manifest) -> str:
 
 def _spelling_change(old: Spelling, new: Spelling) -> str:
     if old.date_order not in ("", new.date_order):
-        return f"it does not read dates in the order {old.date_order}"
+        return f"its training file did not have dates in the order {old.date_order}"
     before, after = NumberReader(old), NumberReader(new)
     for text in ("1,250", "1.250"):
         if before.one(text) != after.one(text):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from grpc import StatusCode
@@ -27,9 +28,10 @@ class Tokens:
         lines = [os.environb.get(TOKEN_VARIABLE.encode(), b"")]
         if self._file is not None:
             try:
-                lines += Path(self._file).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
+                content = Path(self._file).read_bytes().removeprefix(b"\xef\xbb\xbf")
             except OSError as error:
                 raise RanvierError(f"cannot read {self._file!r}: {error.strerror}") from error
+            lines += re.sub(rb"(^|[ \t])#.*", b"", content, flags=re.M).splitlines()
         tokens = (line.strip() for line in lines)
         self._digests = {_digest(token) for token in tokens if token and token[:1] != b"#"}
         if self.required and not self._digests:

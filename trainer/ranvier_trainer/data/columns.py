@@ -32,6 +32,8 @@ from ranvier_trainer.data.statistics import (
 
 _LEADING_ZERO = re.compile(r"0\d+")
 _WITH_UNIT = re.compile(r"-?\d[\d.,]* ?([^\d\s.,]{1,8})")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?", re.I)
+_EXACT = 2**53  # Longer whole numbers lose digits as floats.
 _LARGEST = 1e150  # Squares of anything larger overflow.
 
 
@@ -79,7 +81,7 @@ def describe_column(
     kind = like.kind if like else kind
     decided = kind is not None or is_target
     notes: list[str] = []
-    if not is_array(cells, "fiuM"):
+    if not is_array(cells, "fiuMm") or _has_long_integers(cells):
         cells = distinct(_as_numbers(cells))
     if kind is None:
         kind, notes = _infer_kind(name, cells, spelling, is_target)
@@ -93,6 +95,8 @@ def describe_column(
     left_out = described.left_out
     if not statistics.count:
         left_out = "empty"
+    elif name.startswith("__index_level_") and not decided:
+        left_out = "pandas' unnamed index"
     elif len(statistics.counts) == 1 and statistics.minimum == statistics.maximum:
         # One value among blanks is a tick box, which as a category says something.
         if not statistics.blanks or kind == COLUMN_KIND_DATE:
@@ -101,6 +105,10 @@ def describe_column(
             return _describe_category(name, cells, spelling, rows, None, match_case, True)
     left_out = "" if like else left_out
     return Described(column, left_out, [] if left_out else notes + described.notes)
+
+
+def _has_long_integers(cells: Cells) -> bool:
+    return is_array(cells, "iu") and bool((np.abs(cells) >= _EXACT).any())
 
 
 def _as_numbers(cells: Cells) -> Cells:
@@ -123,6 +131,9 @@ def _infer_kind(
             return _kind_of_text(name, cells, numbers, spelling)
         texts = [cell.strip() for cell in cells.values if isinstance(cell, str)]
         is_code = any(map(_LEADING_ZERO.fullmatch, texts)) and not (numbers % 1 > 0).any()
+        long = np.flatnonzero(np.abs(numbers) >= _EXACT)
+        ids = {text_of(cells.values[code]) for code in long}
+        is_code |= all(map(str.isdecimal, ids)) and len(ids) > len(set(numbers[long]))
         if is_code or (texts and np.isnan(numbers).all()):
             return COLUMN_KIND_CATEGORY, []
     if not is_target and names_a_code(name):
@@ -215,6 +226,8 @@ def _describe_category(
     # Nothing can be learned from a value that comes once.
     once = sum(count == 1 for count in counts.values())
     if not decided and (once == filled >= 8 or once > max(filled / 2, 20)):
+        if all(map(_TIME_OF_DAY.fullmatch, counts)):
+            return Described(column, "times without a date; give them as hours, or with their date")
         has_spaces = sum(" " in text for text in counts) > len(counts) / 2
         return Described(column, "free text" if has_spaces else "an id")
     notes = []

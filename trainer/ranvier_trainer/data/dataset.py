@@ -17,7 +17,6 @@ from ranvier_proto.v1.column_pb2 import (
     COLUMN_KIND_NUMBER,
     Column,
     LeftOutColumn,
-    Spelling,
 )
 from ranvier_proto.v1.manifest_pb2 import (
     Manifest,
@@ -26,6 +25,7 @@ from ranvier_trainer.data.columns import Described, describe_column
 from ranvier_trainer.data.hints import leak_notes
 from ranvier_trainer.data.named import by_table_name, find_named, given_kinds
 from ranvier_trainer.data.report import report
+from ranvier_trainer.data.spelling import inherit_spelling
 from ranvier_trainer.data.table import Table
 from ranvier_trainer.data.targets import describe_targets, encode_targets
 from ranvier_trainer.options.data import ColumnOptions
@@ -58,7 +58,7 @@ def build_dataset(table: Table, options: ColumnOptions, like: Manifest | None = 
         raise RanvierError("the table has no rows; training needs rows with answers")
     manifest = Manifest(format_version=FORMAT_VERSION, spelling=table.spelling)
     if like:
-        _inherit_markers(manifest.spelling, like.spelling)
+        inherit_spelling(manifest.spelling, like.spelling)
     kinds = given_kinds(table, options)
     described = describe_targets(table, options, like, kinds, manifest)
     targets = encode_targets(table, manifest)
@@ -137,12 +137,6 @@ def needs_float64(column: Column) -> bool:
     size = max(abs(statistics.minimum), abs(statistics.maximum))
     is_coarse = size * 2**-23 > 1e-3 * statistics.deviation > 0
     return column.kind == COLUMN_KIND_NUMBER and (is_coarse or size > 1e30 or 0 < size < 1e-30)
-
-
-def _inherit_markers(spelling: Spelling, earlier: Spelling) -> None:
-    spelling.missing[:] = dict.fromkeys([*earlier.missing, *spelling.missing])
-    spelling.not_missing[:] = dict.fromkeys([*earlier.not_missing, *spelling.not_missing])
-    spelling.date_order = spelling.date_order or earlier.date_order
 
 
 def _weights(table: Table, option: str, rows: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -6,11 +6,12 @@ from contextlib import suppress
 from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ranvier_proto.errors import RanvierError
 from ranvier_proto.runtime.cells import quoted
-from ranvier_trainer.data.layout import Layout, find_layout
+from ranvier_trainer.data.layout import Layout, find_layout, is_value
 from ranvier_trainer.data.limits import MAX_LINE_CHARACTERS, check_columns
 from ranvier_trainer.data.splitting import (
     SPACES,
@@ -45,7 +46,9 @@ def read_delimited(
     if options.skip_footer:
         body = _without_footer(body, options.skip_footer, separator)
     batches = (
-        _split(text, line, separator, layout.names, options.pad_rows)
+        _checked(
+            _split(text, line, separator, layout.names, options.pad_rows), text, line, separator
+        )
         for line, text in _whole_rows(body, skipped + above, separator, len(layout.names))
     )
     return layout, separator, batches
@@ -136,6 +139,24 @@ def _split(text: str, line: int, separator: str, names: list[str], pad: bool) ->
             row = (row + [""] * width)[:width]
         rows.append(row)
     return text_table(rows, names)
+
+
+def _checked(table: pa.Table, text: str, line: int, separator: str) -> pa.Table:
+    """Two stray quotes make one legal cell of all the rows between them."""
+    if '"' in text and text.count("\n") > len(table):
+        for column in table.columns:
+            for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+                pieces, lines = re.split(f"[\n{re.escape(separator)}]", cell), cell.count("\n")
+                are_rows = table.num_columns > 1 and len(pieces) == lines * table.num_columns + 1
+                if are_rows and len(pieces) > 4 and any(is_value(p.strip()) for p in pieces[:99]):
+                    start = max(text.find(cell.replace('"', '""')), 0)
+                    line += text.count("\n", 0, start) + 1
+                    raise RanvierError(
+                        f"a quote in line {line} is closed only in line {line + lines}, and what "
+                        "lies between looks like rows; remove both quotes or, if it really is one "
+                        "cell, save the table as Parquet or JSON Lines"
+                    )
+    return table
 
 
 def _ragged(line: int, row: list[str], width: int, separator: str) -> RanvierError:

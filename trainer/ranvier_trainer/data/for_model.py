@@ -18,7 +18,13 @@ from ranvier_proto.runtime.date_text import read_date
 from ranvier_proto.runtime.dates import parse_dates
 from ranvier_proto.runtime.names import find_column, match_columns, require_columns
 from ranvier_proto.runtime.numerals import parse_numbers
-from ranvier_proto.runtime.tables import as_columns, known_names, names_by_position
+from ranvier_proto.runtime.tables import (
+    Uneven,
+    as_columns,
+    known_names,
+    lacking_column,
+    names_by_position,
+)
 from ranvier_proto.v1.column_pb2 import (
     COLUMN_KIND_CATEGORY,
     COLUMN_KIND_DATE,
@@ -71,6 +77,8 @@ def read_for_model(
         columns = dict(zip(names, columns.values(), strict=True))
     spelling.date_order = spelling.date_order or manifest.spelling.date_order
     for name, spelled in match_columns(wanted, columns).items():
+        if isinstance(cells := columns[spelled], Uneven):
+            raise lacking_column(name, cells.first_lacking)
         if name not in manifest.forecast.time:
             columns[spelled] = _read_as(wanted[name], columns[spelled], spelling, manifest, 0)
     if spelling.date_order != manifest.spelling.date_order:

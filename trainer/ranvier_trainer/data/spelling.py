@@ -1,5 +1,6 @@
 """Finding how a table writes its numbers and dates."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,6 +40,12 @@ def given_spelling(options: ReadOptions, known: Spelling | None = None) -> Spell
     )
 
 
+def inherit_spelling(spelling: Spelling, earlier: Spelling) -> None:
+    spelling.missing[:] = dict.fromkeys([*earlier.missing, *spelling.missing])
+    spelling.not_missing[:] = dict.fromkeys([*earlier.not_missing, *spelling.not_missing])
+    spelling.date_order = spelling.date_order or earlier.date_order
+
+
 def sample_texts(columns: Mapping[str, Any]) -> Texts:
     """Some of each column's text, from all along it. Takes cells or Arrow arrays."""
     count = max(_SAMPLE_CELLS // (len(columns) or 1), 20)
@@ -76,7 +83,7 @@ def find_marks(samples: Texts, separator: str, known: Spelling | None) -> tuple[
             else:
                 marks = re.findall("[.,]", number)
                 mark, role = marks[0], grouping if len(marks) > 1 else decimal
-            if mark not in role and _NUMBERS.one(text) != STRAY:
+            if mark not in role and math.isfinite(_NUMBERS.one(text)):
                 role[mark] = f"{quoted(text)} in column {name!r}"
     for mark in unclear.keys() & decimal.keys() & grouping.keys():
         raise _unclear(unclear[mark], f"the file has both {decimal[mark]} and {grouping[mark]}")

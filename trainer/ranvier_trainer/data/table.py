@@ -76,10 +76,14 @@ def read_table(
     else:
         columns = as_columns(source)
         check_columns(len(columns))
-        if not spelling.decimal:
-            spelling.decimal, spelling.thousands = find_marks(
-                sample_texts(columns), ",", known_spelling
-            )
+        if known_spelling is not None:
+            # As a server reads them, so that no row's answer depends on its neighbours.
+            spelling.date_order = spelling.date_order or known_spelling.date_order
+            if not spelling.decimal:
+                spelling.decimal = known_spelling.decimal
+                spelling.thousands = known_spelling.thousands
+        elif not spelling.decimal:
+            spelling.decimal, spelling.thousands = find_marks(sample_texts(columns), ",", None)
         named = not (isinstance(source, np.ndarray | list | tuple) and "column1" in columns)
     spelling.date_order = spelling.date_order or find_date_order(columns.values())
     return Table(columns, len(next(iter(columns.values()), ())), spelling, notes, named)

@@ -11,6 +11,7 @@ from ranvier_proto.v1.column_pb2 import COLUMN_KIND_DATE, COLUMN_KIND_NUMBER, Co
 from ranvier_proto.v1.manifest_pb2 import TASK_FORECASTING, Manifest
 from ranvier_trainer.data.columns import describe_column
 from ranvier_trainer.data.dataset import find_named, given_kinds
+from ranvier_trainer.data.spelling import inherit_spelling
 from ranvier_trainer.data.table import Table
 from ranvier_trainer.forecasting.axis import plan_axis
 from ranvier_trainer.forecasting.cadence import steps_in
@@ -38,6 +39,7 @@ def assign_roles(table: Table, job: Job, calendar: bool) -> Manifest:
     manifest = Manifest(task=TASK_FORECASTING, forecast=forecast, spelling=table.spelling)
     roles = _given_roles(table, job, manifest, targets)
     if like:
+        inherit_spelling(manifest.spelling, like.spelling)
         manifest.inputs.extend(like.inputs)
         manifest.targets.extend(like.targets)
         manifest.left_out.extend(like.left_out)

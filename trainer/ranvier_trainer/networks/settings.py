@@ -11,6 +11,8 @@ from ranvier_trainer.options.training import SHAPING, TrainOptions
 
 # These have their own place in the manifest, or do not change the model.
 _NOT_RECORDED = {"threads", "cluster", "layers", "seed", "target", "task"}
+# On a file that does not need them these would drop rows, and one that does will ask for them.
+_NOT_INHERITED = {"skip_rows", "skip_footer", "units_row"}
 
 
 def record_options(manifest: Manifest, options: TrainOptions) -> None:
@@ -41,6 +43,7 @@ def inherited_options(
     if resuming and (fixed := given.keys() & {*SHAPING, "layers", "members"}):
         raise RanvierError(f"a resumed model keeps its layers, so leave out `{min(fixed)}`")
     earlier: dict[str, Any] = plain_values(manifest.provenance.settings)
+    earlier = {name: value for name, value in earlier.items() if name not in _NOT_INHERITED}
     if earlier.pop("layers", False) and not given.keys() & SHAPING:
         member = network.members[0]
         middle = getattr(getattr(member, "stack", member), "layers", [member])

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ranvier_trainer.options.field import option
+from ranvier_trainer.options.field import Options, option
 
 _FILE = {"rich_help_panel": "Reading the file"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(Options):
     """Taken by every command that reads a file. What is left out is found from the file."""
 
     sheet: str | None = option(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -48,15 +48,9 @@ SHAPING = {
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions(FitOptions, StackOptions, ForecastOptions, ReadOptions, ColumnOptions):
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if value is None:
-                value = field.default
-            elif field.default == () and not isinstance(value, Mapping):
-                # One value will do where a list is taken.
-                many = isinstance(value, Iterable) and not isinstance(value, str)
-                value = tuple(value) if many else (value,)
-            object.__setattr__(self, field.name, value)
+        super().__post_init__()
+        if len(self.target) > 1 and not all(isinstance(each, str | int) for each in self.target):
+            raise RanvierError("`target` names a column of the table; put its values in the table")
         for name, (kind, allowed, in_words) in _RANGES.items():
             given = getattr(self, name)
             for value in given if isinstance(given, tuple) else [given]:
@@ -72,14 +66,6 @@ class TrainOptions(FitOptions, StackOptions, ForecastOptions, ReadOptions, Colum
             raise RanvierError(
                 f"`layers` spells out the whole stack, so leave out `{min(clashes)}`"
             )
-
-    @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> "TrainOptions":
-        names = [field.name for field in dataclasses.fields(cls)]
-        for name in keywords:
-            if name not in names:
-                raise RanvierError(f"unknown option {name!r}; {suggest(name, names)}")
-        return cls(**keywords)
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
