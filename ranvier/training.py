@@ -108,6 +108,9 @@ def run_training(
     # Members run side by side, and matrices this small gain nothing from more threads.
     with threadpool_limits(1, "blas"), using_cluster(options.cluster):
         trained = fit_table(read_for_training(data, options), job)
+        ends = trained.sample, trained.network(trained.sample[:1])
+        if any(values.dtype == "float64" for values in ends):
+            note("Some values need float64, which OpenVINO rounds; use another runtime for them")
         model = as_model(trained, options, notes)
     if out is not None:
         model.save(out)

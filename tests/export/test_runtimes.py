@@ -9,7 +9,7 @@ import pytest
 
 from export.callers import STRICT
 from export.cases import NAMES, TOLERANCE, case
-from export.networks import FLOAT64, RECIPES
+from export.networks import FLOAT64, RECIPES, trained
 from export.runtimes import RUNTIMES, outcome, table_of_outcomes
 from ranvier_exporter.formats.c import compile_graph
 from ranvier_exporter.formats.source import for_one_row
@@ -23,6 +23,10 @@ def test_every_layer_and_network_gives_the_trainers_answers(runtime):
     # OpenVINO computes float64 in float32.
     exempt = [FLOAT64] if runtime == "OpenVINO" else []
     assert list(faults) == exempt, faults
+
+
+def test_training_says_which_models_openvino_would_round():
+    assert [name for name in RECIPES if "OpenVINO" in " ".join(trained(name).notes)] == [FLOAT64]
 
 
 def test_the_docs_show_what_passes():
