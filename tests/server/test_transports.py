@@ -11,6 +11,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -183,7 +184,9 @@ def test_a_worker_that_stops_beside_another_fails_a_few_calls_at_most(folder, en
         def call_without_retries():
             api = stubs(server.grpc)
             with api.channel:
-                calls = iter(lambda: done.wait(0.005) or api.Predict.future(PRICE, 30), True)
+                # Otherwise one refused connection would fail every call until the next attempt.
+                send = partial(api.Predict.future, PRICE, 30, wait_for_ready=True)
+                calls = iter(lambda: done.wait(0.005) or send(), True)
                 return [call.code().name for call in calls]
 
         with ThreadPoolExecutor(callers) as pool:
