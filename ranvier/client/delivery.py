@@ -19,7 +19,7 @@ from ranvier_proto.v1 import prediction_pb2 as pb
 _REFUSALS = (StatusCode.INVALID_ARGUMENT, StatusCode.RESOURCE_EXHAUSTED, StatusCode.INTERNAL)
 # A request gets a deadline of its own when its message's is later by this many seconds.
 _DEADLINE_GAP = 0.05
-# A refused table is cut into this many, which narrows 256 callers down to one in two steps.
+# A refused table is cut into this many, which narrows a batch down to one caller in two steps.
 _CUTS = 16
 
 Group = list[Call]

@@ -14,6 +14,8 @@ from ranvier.client.wire import Answer, Question, Table
 # After this wait a batch goes anyway, so that stalled messages hold up no later call.
 _PATIENCE_SECONDS = 0.01
 _MOST_BATCH_ROWS = 1024
+# Enough to hide a message's cost. With more, client and server would take turns, not overlap.
+_MOST_BATCH_CALLS = 100
 
 
 @dataclass(slots=True)
@@ -22,6 +24,9 @@ class _Batch:
     rows: int = 0
     # Set while it waits for a message to return.
     turn: Future | None = None
+
+    def is_full(self) -> bool:
+        return self.rows >= _MOST_BATCH_ROWS or len(self.calls) >= _MOST_BATCH_CALLS
 
 
 @dataclass(slots=True)
@@ -46,7 +51,7 @@ class Merger:
         with self._lock:
             lane = self._lanes.get(question) or self._lanes.setdefault(question, _Lane())
             batch = lane.filling
-            if leads := batch is None or batch.rows >= _MOST_BATCH_ROWS:
+            if leads := batch is None or batch.is_full():
                 self._release(lane)
                 batch = lane.filling = _Batch()
                 if lane.under_way >= len(self._connections):

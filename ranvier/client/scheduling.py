@@ -23,6 +23,8 @@ Work: TypeAlias = Coroutine[Any, Any, T]
 # Only ever given a result, which may be an error: an exception that nobody awaits would be logged.
 Future: TypeAlias = asyncio.Future[Any] | concurrent.futures.Future[Any]
 
+_TICKS_A_SECOND = 1000
+
 
 def seconds_until(deadline: float) -> float | None:
     """Deadlines are on the clock of `time.monotonic`, and infinite for none."""
@@ -85,6 +87,7 @@ class EventLoop:
     def __init__(self) -> None:
         self.tasks: set[asyncio.Task[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._alarms: dict[int, tuple[asyncio.TimerHandle, set[Future]]] = {}
 
     def check_caller(self) -> None:
         running = asyncio.get_running_loop()
@@ -100,14 +103,27 @@ class EventLoop:
         task.add_done_callback(self.tasks.discard)
 
     async def wait(self, future: Any, deadline: float) -> Any:
-        if (seconds := seconds_until(deadline)) is None:
+        if deadline == math.inf:
             return await future
-        # A third of the cost of `asyncio.timeout`, which every caller would pay.
-        timer = future.get_loop().call_later(seconds, settle, future, None)
+        # Deadlines in one tick share a timer, which would else be a fifth of a merged call's cost.
+        tick = math.ceil(deadline * _TICKS_A_SECOND)
+        if tick not in self._alarms:
+            seconds = tick / _TICKS_A_SECOND - time.monotonic()
+            self._alarms[tick] = future.get_loop().call_later(seconds, self._ring, tick), set()
+        timer, waiting = self._alarms[tick]
+        waiting.add(future)
         try:
             return await future
         finally:
-            timer.cancel()
+            waiting.discard(future)
+            if not waiting:
+                timer.cancel()
+                if tick in self._alarms and self._alarms[tick][1] is waiting:
+                    del self._alarms[tick]
+
+    def _ring(self, tick: int) -> None:
+        for future in self._alarms.pop(tick)[1]:
+            settle(future, None)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

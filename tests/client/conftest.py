@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
     ranvier.train(table, target="y", time="day", horizon=2, lags=7, effort="fast").save(
         folder / "forecaster.onnx"
     )
-    table["day"] = list(days.strftime("%d/%m/%Y"))
+    # It has seen no order of day and month, so a caller's column must show one.
     ranvier.train(table, target="y", task="regression", effort="fast").save(folder / "dated.onnx")
     return folder
 

@@ -88,7 +88,8 @@ def test_one_bad_row_among_many_costs_few_requests(server):
     outcomes = asyncio.run(call_all())
     assert "row 1 holds 'wide'" in str(outcomes.pop(77))
     assert {answer["price"].item() for answer in outcomes} == {101}
-    assert server.metric("calls_total", model="pricer") - before == 1 + 16 + 16
+    # Three batches; the one at fault in fifteen pieces; that piece row by row.
+    assert server.metric("calls_total", model="pricer") - before == 3 + 15 + 7
 
 
 HISTORIES = [

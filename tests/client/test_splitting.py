@@ -40,7 +40,8 @@ def test_every_part_reads_dates_in_the_order_that_the_table_shows(server):
     with Client(server.grpc) as client:
         answer = client.predict("dated", {"day": ["02/09/2024"] * ROWS + ["02/25/2024"]})
         february = client.predict("dated", {"day": "2024-02-09"})["y"].item()
-        assert client.predict("dated", {"day": "02/09/2024"})["y"] > february + 100
+        with pytest.raises(CallError, match="whether the day or the month comes first"):
+            client.predict("dated", {"day": "02/09/2024"})
     np.testing.assert_allclose(answer["y"][:-1], february, rtol=1e-4)
 
 
