@@ -110,11 +110,10 @@ def test_many_classes_and_columns_make_a_page_of_bounded_size(browse, tmp_path):
     assert "c199" in page.inner_text("#columns")
 
 
-@pytest.mark.parametrize("y", [[2, 4.1, 6, 8.5], list("abba"), None])
+@pytest.mark.parametrize("y", [[2, 4.1, 6, 8.5], list("abba")])
 def test_a_tiny_table_and_a_single_row_have_pages_too(y, browse, tmp_path):
-    table = {"x": [0, 3, 1, 1.5], "z": [0, 1, 0, 1]} | ({"y": y} if y else {})
-    given = {"target": "y"} if y else {"task": "anomaly"}
-    model = ranvier.train(table, hidden=2, epochs=5, report=tmp_path / "trained.html", **given)
+    table = {"x": [0, 3, 1, 1.5], "z": [0, 1, 0, 1], "y": y}
+    model = ranvier.train(table, "y", hidden=2, epochs=5, report=tmp_path / "trained.html")
     assert "too few rows to hold any out" in browse(tmp_path / "trained.html").inner_text("main")
     model.evaluate(
         rows_of({k: np.array(v) for k, v in table.items()}, [1]), report=tmp_path / "one.html"

@@ -132,7 +132,7 @@ def _infer_kind(
         texts = [cell.strip() for cell in cells.values if isinstance(cell, str)]
         is_code = any(map(_LEADING_ZERO.fullmatch, texts)) and not (numbers % 1 > 0).any()
         long = np.flatnonzero(np.abs(numbers) >= _EXACT)
-        ids = {text_of(cells.values[code]) for code in long}
+        ids = {text_of(cells.values[code]) for code in long.tolist()}
         is_code |= all(map(str.isdecimal, ids)) and len(ids) > len(set(numbers[long]))
         if is_code or (texts and np.isnan(numbers).all()):
             return COLUMN_KIND_CATEGORY, []

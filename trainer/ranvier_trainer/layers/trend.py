@@ -34,7 +34,8 @@ class Trend(Layer):
         self.low, self.high = low - _REACH * (high - low), high + _REACH * (high - low)
         self.weight = _ridge(x, y, trusted, weight)
         residuals = y - x @ self.weight
-        stopped = [self._stop_at_flat_tails(x, residuals, each) for each in np.flatnonzero(trusted)]
+        columns = np.flatnonzero(trusted).tolist()
+        stopped = [self._stop_at_flat_tails(x, residuals, column) for column in columns]
         if any(stopped):
             self.weight = _ridge(x.clip(self.low, self.high), y, trusted, weight)
         self.weight[len(trusted) :] = 0

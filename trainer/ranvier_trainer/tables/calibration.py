@@ -62,7 +62,8 @@ def calibrate(
             spread.features = encoding.width - len(encoding.embedded)
             common = sample_of(splits.common, 4 * encoding.width, rng)
             fitted = feed.outputs(Members(members), common)
-            if len(rows) >= _ROWS_FOR_EACH_FEATURE * (spread.features + 10):
+            independent = np.unique(rows if data.groups is None else data.groups[rows])
+            if len(independent) >= _ROWS_FOR_EACH_FEATURE * (spread.features + 10):
                 # Errors on training rows hide where the network has learned them by heart. These
                 # rows are too many for the small network to learn by heart in turn.
                 some = rng.permutation(len(common))[: len(rows) // 2]

@@ -25,7 +25,7 @@ def clearly_related(numbers: Array, targets: Array, are_classes: bool) -> Array:
         ranks = targets.argsort(axis=0).argsort(axis=0) / len(targets)
         views = [ranks, np.abs(ranks - 0.5)]
     edges = np.quantile(numbers, np.arange(1, _GROUPS) / _GROUPS, axis=0)
-    group = np.sum([numbers > edge for edge in edges], axis=0, dtype=np.int8)
+    group = np.asarray(np.sum([numbers > edge for edge in edges], axis=0, dtype=np.int8))
     scores = [_surprise(group, view.astype(np.float32)) for view in views]
     related: Array = np.max(scores, axis=0) > _CLEAR
     return related
@@ -50,5 +50,5 @@ def _surprise(group: Array, y: Array) -> Array:
 
 def voices(related: Array) -> Array:
     """Each column's scale at the start of training."""
-    doubtful = max(np.count_nonzero(~related), 1)
+    doubtful = max(int(np.count_nonzero(~related)), 1)
     return np.where(related, 1, min((FEW_COLUMNS / doubtful) ** 0.5, 1))
