@@ -10,7 +10,7 @@ import onnx
 
 from ranvier_exporter.formats.duties import CASE, as_comment, common_duties
 from ranvier_exporter.formats.source import Export, Source, distinct_name, for_one_row
-from ranvier_proto.errors import RanvierError
+from ranvier_trainer.extras import from_extra
 
 _TYPES = {4: "float", 8: "double"}
 # Left out are what could end a string or a comment, start one, or make a trigraph.
@@ -56,10 +56,8 @@ def to_c(source: Source, name: str) -> Export:
 
 def compile_graph(model: onnx.ModelProto) -> str:
     """C for `static void run_graph(input, outputs...)`."""
-    try:
+    with from_extra("c", "exporting C"):
         from emx_onnx_cgen.compiler import Compiler, CompilerOptions
-    except ModuleNotFoundError as error:
-        raise RanvierError(f"exporting C needs `pip install 'ranvier[c]'` ({error})") from error
     # The zeros keep all temporaries off the heap, and all weights in the file.
     options = CompilerOptions(
         model_name="run_graph", large_temp_threshold_bytes=0, large_weight_threshold=0

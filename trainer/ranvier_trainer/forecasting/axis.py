@@ -1,11 +1,12 @@
 """Settling a forecaster's time axis from the table and the options."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
 
 from ranvier_proto.errors import RanvierError, suggest
-from ranvier_proto.runtime.cells import Cells, is_array, take
+from ranvier_proto.runtime.cells import Cells, is_array, take, text_of
 from ranvier_proto.runtime.frequency import WHOLE_DAY_UNITS
 from ranvier_proto.runtime.numerals import NumberReader, parse_numbers
 from ranvier_proto.runtime.timeline import Timeline, Times, number_series, read_times
@@ -16,6 +17,13 @@ from ranvier_trainer.data.table import Table
 from ranvier_trainer.forecasting import cadence
 from ranvier_trainer.forecasting.keys import find_series
 from ranvier_trainer.options.training import TrainOptions
+
+_PACKED_TIMES = {
+    r"(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])": "years and weeks, so write them as 2020-W05",
+    r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])([0-5]\d){0,2}": (
+        "dates and hours, so write them as 2020-12-31 18:00"
+    ),
+}
 
 
 def plan_axis(
@@ -112,4 +120,11 @@ def _read_times(table: Table, names: list[str], numeric: bool) -> Times:
     if numeric and times.local.min() > 150_000:
         with suppress(RanvierError):
             return read_times(table.columns, names, table.spelling, dated=True)
+        texts = [text_of(number) for number in times.local[:10_000].tolist()]
+        for pattern, way_out in _PACKED_TIMES.items():
+            if all(re.fullmatch(pattern, text) for text in texts):
+                raise RanvierError(
+                    f"column {names[0]!r} holds numbers such as {texts[0]}, which look like "
+                    f"{way_out}; counted as numbers, they would jump"
+                )
     return times

@@ -16,6 +16,7 @@ from ranvier_trainer.forecasting.intervals import calibrate, shape_interval
 from ranvier_trainer.forecasting.learning import Learner
 from ranvier_trainer.forecasting.network import Ends, build_ends, trainable_part
 from ranvier_trainer.forecasting.roles import assign_roles, report_roles
+from ranvier_trainer.forecasting.spikes import with_spikes_as_blanks
 from ranvier_trainer.forecasting.splits import Split, split_by_time
 from ranvier_trainer.forecasting.stacks import EFFORTS, default_body, plain_body, window_for
 from ranvier_trainer.forecasting.verdict import headline
@@ -55,6 +56,7 @@ def train_forecaster(table: Table, job: Job, split: Split | None = None) -> Trai
     _check_options(job, plain)
     for line in table.notes:
         job.note(line)
+    table = with_spikes_as_blanks(table, job)
     calendar = not plain if options.calendar is None else options.calendar
     manifest = assign_roles(table, job, calendar)
     manifest.interval = options.interval

@@ -55,8 +55,7 @@ class WindowNormalisation(Layer):
             sizes = self.normalise(x).unit[..., 0].T
             self.least_unit = [float(np.quantile(s[s > 0], 0.1)) if s.any() else 1.0 for s in sizes]
         _, _, spread, unit = self.normalise(x)
-        usual = (spread / unit).mean(axis=(0, 2)).tolist()
-        self.floor = [_FLOOR_SHARE * (each if each > 1e-12 else 1.0) for each in usual]
+        self.floor = [_floor(each[each > 1e-12], len(x)) for each in (spread / unit)[..., 0].T]
 
     def history(self, x: Array, features: list[int]) -> Array:
         """(batch, features, lags)"""
@@ -80,3 +79,10 @@ class WindowNormalisation(Layer):
             unit = np.where(size > 0, size, np.array(self.least_unit, x.dtype)[:, None])
         spread = mean(np.abs(own)) + unit * np.array(self.floor, x.dtype)[:, None]
         return Normalised(own, level, spread, unit)
+
+
+def _floor(spreads: Array, windows: int) -> float:
+    """From the spreads that are not zero. One wild stretch must not blunt all the calm ones."""
+    if not len(spreads):
+        return _FLOOR_SHARE
+    return float(min(_FLOOR_SHARE * spreads.sum() / windows, np.quantile(spreads, 0.25)))

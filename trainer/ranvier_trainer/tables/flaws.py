@@ -7,14 +7,12 @@ import numpy as np
 
 from ranvier_proto.runtime.encoder import slots
 from ranvier_trainer.data.dataset import Dataset
+from ranvier_trainer.data.strays import range_without_strays
 from ranvier_trainer.layers.base import Array
 from ranvier_trainer.layers.network import chunks
 
 # Fewer copies than this share hardly move a score, and a row more common than this is no copy.
 _NOTABLE_SHARE = 0.05
-_MOST_STRAYS = 5
-# A stray lies beyond the other targets by this many times their whole range.
-_GAP = 4
 
 
 def with_copies_grouped(data: Dataset, note: Callable[[str], None]) -> Dataset:
@@ -53,15 +51,9 @@ def _chance_of_twins(inputs: Array) -> float:
 
 def with_strays_tamed(data: Dataset, note: Callable[[str], None]) -> Dataset:
     """Under a squared loss, one target with a few digits too many outweighs all other rows."""
-    most = min(_MOST_STRAYS, len(data.targets) // 50)
     targets = data.targets.copy()
     for column, values in zip(data.manifest.targets, targets.T, strict=True):
-        ordered = np.sort(values)
-        lows, highs = ordered[most::-1], ordered[-1 - most :]
-        core = lows[0], highs[0]
-        if core[0] == core[1]:
-            continue
-        low, high = -_before_gap(-lows, -core[1]), _before_gap(highs, core[0])
+        low, high = range_without_strays(values)
         is_stray = (values < low) | (values > high)
         if len(strays := np.flatnonzero(is_stray)) and not _inputs_set_apart(data, is_stray):
             row = np.flatnonzero(data.answered)[strays[0]] + 1
@@ -87,8 +79,3 @@ def _inputs_set_apart(data: Dataset, rows: Array) -> bool:
         elif theirs.min() > others.max() or theirs.max() < others.min():
             return True
     return False
-
-
-def _before_gap(rising: Array, other_end: float) -> float:
-    gaps = np.diff(rising) > _GAP * (rising[:-1] - other_end)
-    return float(rising[gaps.argmax() if gaps.any() else -1])
