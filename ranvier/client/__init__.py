@@ -79,7 +79,7 @@ class _Client:
             "" if version is None else str(version),
             bool(strict),
             "" if origin is None else str(origin),
-            (outputs,) if isinstance(outputs, str) else tuple(outputs),
+            (outputs,) if isinstance(outputs, str) else tuple(outputs or ()),
             bool(explain),
         )
         try:

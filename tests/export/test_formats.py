@@ -11,7 +11,7 @@ from export.cases import TOLERANCE
 from export.networks import RECIPES
 from ranvier_proto.runtime.results import result_names
 from ranvier_proto.runtime.session import open_session
-from serving import program
+from serving import Server, program
 
 EVERY = [*RECIPES, "hostile"]
 DENSE = [
@@ -95,3 +95,12 @@ def test_c_needs_no_heap_and_shows_only_its_interface(served, tmp_path):
     promised = int(re.search(r"up to ([\d,]+) KB", (tmp_path / "9 lives!.c").read_text())[1])
     frames = [int(line.split("\t")[1]) for line in (tmp_path / "m.su").read_text().splitlines()]
     assert sum(frames) <= 1024 * promised
+
+
+def test_an_export_can_be_served_like_any_onnx_file(served, tmp_path):
+    model = served["approximation, numbers only"][0]
+    model.export("triton", tmp_path / "folder")
+    model.export("onnx-named", tmp_path / "file.onnx")
+    with Server(tmp_path) as server:
+        for name in ("folder", "file"):
+            assert server.request("GET", f"/v2/models/{name}/ready")[0] == 200

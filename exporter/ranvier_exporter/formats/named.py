@@ -51,7 +51,7 @@ class Named:
             helper.make_graph(graph.nodes, "ranvier", self.inputs, self.outputs, weights),
             opset_imports=[*inner.opset_import, helper.make_opsetid(_ML_DOMAIN, _ML_OPSET)],
             ir_version=IR_VERSION,
-            producer_name=inner.producer_name,
+            producer_name="ranvier export",  # The server expects a manifest of "ranvier".
             producer_version=inner.producer_version,
             doc_string="\n".join(self.duties + common_duties(source)),
         )

@@ -17,6 +17,9 @@ from ranvier_proto.v1.manifest_pb2 import Manifest
 STEP = "step"
 FILLS = {"carry": "the last value", "zero": "zero", "blank": "a blank"}
 _MAX_REASONS = 3
+# A spike lies beyond the rest of its window by this many times their range.
+_SPIKE_GAP = 4
+_MIN_LAGS_FOR_SPIKES = 12
 # A few rows can ask for many long windows.
 _MAX_VALUES = 1 << 28
 
@@ -120,6 +123,10 @@ class WindowPreparer:
                 f"{counts[series]} of the last {lags} steps had no target value, "
                 f"filled with {FILLS[gaps]}"
             )
+        for series, value in _lone_values(window.values[:, :lags, self._layout.targets]):
+            reasons.setdefault(series, []).append(
+                f"one of the last {lags} target values, {value:.7g}, is far from all the others"
+            )
         for doubts, steps in zip(history.doubts, (lags, lags + horizon), strict=False):
             if doubts:
                 doubtful = np.zeros(len(line.rows), bool)
@@ -137,3 +144,17 @@ class WindowPreparer:
             for series, found in reasons.items()
             for step in range(horizon)
         }
+
+
+def _lone_values(targets: NDArray[Any]) -> list[tuple[int, float]]:
+    """The series and value of each spike in (series, lags, targets), which sways its forecast."""
+    lags = targets.shape[1]
+    if lags < _MIN_LAGS_FOR_SPIKES:
+        return []
+    ordered = np.sort(targets, axis=1)
+    ends, inner = ordered[:, [0, -1]], ordered[:, [1, -2]]
+    # A window that is mostly one value, as in sparse demand, is expected to jump.
+    varies = ordered[:, lags // 4] < ordered[:, -1 - lags // 4]
+    is_far = np.abs(ends - inner) > _SPIKE_GAP * np.diff(inner, axis=1)
+    is_far &= varies[:, None]
+    return list(zip(is_far.nonzero()[0].tolist(), ends[is_far].tolist(), strict=True))

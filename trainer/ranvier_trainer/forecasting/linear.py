@@ -45,6 +45,8 @@ class LinearFit:
         path.measure_levels(self._window, self._windows.features(thin(self._origins, 1024)))
         path.weight.value[:] = prior.weight.value if prior else 0
         path.effects.value[:] = prior.effects.value if prior else 0
+        if self._window.known and not prior:
+            self._guess_known_effects()
         if self._window.ahead:
             for t in () if prior else self._targets:
                 self._fit_effects(t)
@@ -52,6 +54,17 @@ class LinearFit:
             for t in self._targets:
                 self._fit_effects(t)
         self._fit_weights(final=True)
+
+    def _guess_known_effects(self) -> None:
+        """From a start of zero, the robust fit would take a rare, large effect for an outlier."""
+        window = self._window
+        most = max(_BUDGET // (4 * window.lags * len(window.known)), 100)
+        x = self._windows.features(thin(self._origins, min(most, 1024)))
+        own, _, _, unit = window.normalise(x)
+        inputs = x[:, : window.lags][..., window.known]
+        inputs = (inputs - inputs.mean(axis=1, keepdims=True)).reshape(-1, len(window.known))
+        outcomes = (own / unit).swapaxes(1, 2).reshape(len(inputs), -1)
+        self._path.effects.value[: len(window.known)] = np.linalg.lstsq(inputs, outcomes, 0.01)[0]
 
     def _gather(self, values_each: int, rows_for: Callable[[Array], Rows]) -> Rows:
         origins = thin(self._origins, max(_BUDGET // values_each, 500))

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ranvier_proto.errors import RanvierError
+from ranvier_proto.runtime.dates import parse_dates
 from ranvier_proto.runtime.frequency import describe_step
 from ranvier_proto.runtime.windows import FILLS, STEP
 from ranvier_proto.v1.column_pb2 import COLUMN_KIND_DATE, COLUMN_KIND_NUMBER, Column
@@ -92,6 +93,8 @@ def _describe(table: Table, name: str, role: str | None, job: Job) -> tuple[Colu
     if role == "target":
         return column, "" if column.statistics.count else "empty"
     if column.kind == COLUMN_KIND_DATE:
+        if not job.options.time:
+            _check_rows_are_in_order(table, name, job)
         return column, "dates, of which a forecaster reads only --time"
     if len(column.categories) > _MAX_CATEGORIES:
         return column, f"over {_MAX_CATEGORIES} categories; if they name series, give --series"
@@ -163,4 +166,18 @@ def _report_gaps(grid: Grid, targets: list[str], job: Job) -> None:
             f"{len(short):,} series, such as {grid.timeline.name(short[0])}, have under "
             f"{forecast.min_history} steps: too few to learn from or to forecast, unless you lower "
             "--min-history"
+        )
+
+
+def _check_rows_are_in_order(table: Table, name: str, job: Job) -> None:
+    """For a table with dates that `--time` does not name."""
+    if not job.options.task:
+        raise RanvierError(
+            f"give `--time {name}`, or `--task forecasting` to take the rows in their order"
+        )
+    steps = np.diff(parse_dates(table.columns[name], name, table.spelling).local)
+    if np.mean(steps < np.timedelta64(0, "us")) > 0.5:
+        raise RanvierError(
+            f"the dates in {name!r} fall, so the rows in their order would run backwards; "
+            f"give `--time {name}`, or `--drop {name}` if that order is right"
         )

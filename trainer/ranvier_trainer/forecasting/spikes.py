@@ -1,50 +1,42 @@
 """Lone wild values in a series, each of which would spoil every window that holds it."""
 
-import copy
 import dataclasses
 
 import numpy as np
 
-from ranvier_proto.runtime.cells import distinct, text_of
+from ranvier_proto.runtime.cells import distinct
 from ranvier_proto.runtime.numerals import NumberReader
 from ranvier_trainer.data.named import find_named
 from ranvier_trainer.data.strays import range_without_strays
 from ranvier_trainer.data.table import Table
-from ranvier_trainer.layers.base import Array
 from ranvier_trainer.networks.job import Job
 
 
 def with_spikes_as_blanks(table: Table, job: Job) -> Table:
-    """They become markers of a blank, so that the model also skips them in a later history."""
+    """Only these cells: the same value may be real later, as a zero is once a shop closes."""
     options = job.options
     if options.loss:
         return table
-    reader = NumberReader(table.spelling)
-    fixed = {find_named(name, table) for name in (*options.time, *options.series, *options.known)}
-    dropped = {find_named(name, table) for name in options.drop}
-    spikes: dict[float, tuple[str, int]] = {}
-    wild: dict[str, Array] = {}
-    for name in sorted(table.columns.keys() - fixed - dropped):
-        if not np.isinf(values := reader.many(table.columns[name])).any():
-            low, high = range_without_strays(values)
-            wild[name] = rows = np.flatnonzero((values < low) | (values > high))
-            # Neighbours that are wild together are the start of a shift or a real peak.
-            if not (np.diff(rows) == 1).any():
-                for row in rows.tolist():
-                    if not _is_announced(table, job, row):
-                        spikes.setdefault(float(values[row]), (name, row))
-    # A marker holds for every column, so it must not be an ordinary value of any.
-    for name in table.columns if spikes else ():
-        ordinary = np.delete(reader.many(table.columns[name]), wild.get(name, []))
-        spikes = {value: place for value, place in spikes.items() if value not in ordinary}
-    spelling = copy.deepcopy(table.spelling)
-    for value, (name, row) in spikes.items():
-        spelling.missing.append(text_of(value))
-        job.note(
-            f"Warning: {name!r} is {text_of(value)} in row {row + 1}, far from the rest, so that "
-            "value counts as a blank. Correct it or, if it is real, give `--loss absolute`"
-        )
-    return dataclasses.replace(table, spelling=spelling)
+    reader, columns = NumberReader(table.spelling), dict(table.columns)
+    others = *options.time, *options.series, *options.known, *options.drop, *options.categorical
+    spared = {find_named(name, table) for name in others}
+    for name in (name for name in table.columns if name not in spared):
+        if np.isinf(values := reader.many(columns[name])).any():
+            continue
+        low, high = range_without_strays(values)
+        rows = np.flatnonzero((values < low) | (values > high))
+        # Neighbours that are wild together are the start of a shift or a real peak.
+        if (np.diff(rows) == 1).any():
+            continue
+        if spikes := [row for row in rows.tolist() if not _is_announced(table, job, row)]:
+            more = f" and {len(spikes) - 1} more" if len(spikes) > 1 else ""
+            job.note(
+                f"Warning: {name!r} is {values[spikes[0]]:.10g} in row {spikes[0] + 1}{more}, far "
+                "from the rest, so training takes it for a blank. Correct it before you predict "
+                "from it or, if it is real, give `--loss absolute`"
+            )
+            columns[name] = np.where(np.isin(np.arange(len(values)), spikes), np.nan, values)
+    return dataclasses.replace(table, columns=columns)
 
 
 def _is_announced(table: Table, job: Job, row: int) -> bool:

@@ -12,7 +12,7 @@ from ranvier_trainer.layers.base import Array, Layer, fitted
 METHODS = ("minmax", "standard", "deviation", "robust", "log", "none")
 # What the logarithm takes in place of a value at or below zero, and the most that `exp` takes.
 LOG_FLOOR = 1e-30
-EXP_CEILING = 80.0
+EXP_CEILING = 60.0
 
 
 @dataclass(eq=False)
