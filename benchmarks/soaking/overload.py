@@ -103,12 +103,14 @@ async def _cancellations(server, count):
         channel.unary_unary(INFER.replace("ModelInfer", "ServerLive")),
     )
     healthy = Caller(lambda: ready(b""), 0.01)
+    # grpcio takes in each method's calls in order, so this is refused after those before it arrive.
+    unknown = wire.infer_request("no such model").SerializeToString()
     normal, cancelled, readings = await _latency(slow), 0, []
     runs = server.metric("batch_rows_count", model="slow")
     async with calling(healthy):
         while cancelled < count:
             calls = [slow(SLOW) for _ in range(QUEUE_ROWS)]
-            await ready(b"")  # They have reached the server by now.
+            await slow(unknown).code()
             cancelled += sum(call.cancel() for call in calls)
             if cancelled > (len(readings) + 1) * count / 10:
                 readings.append(usage(server.process.pid))
