@@ -20,7 +20,8 @@ def _phase(local: NDArray[Any], cycle: str) -> NDArray[Any]:
         # 1970 began on a Thursday.
         return np.asarray((np.floor(days_since_1970(local)) + 3) % 7 / 7)
     start = local.astype(f"datetime64[{cycle[0].upper()}]")
-    phase: NDArray[Any] = (local - start) / ((start + 1).astype(local.dtype) - start)
+    end = start + np.ones((), f"timedelta64[{cycle[0].upper()}]")
+    phase: NDArray[Any] = (local - start) / (end.astype(local.dtype) - start)
     return phase
 
 

@@ -86,7 +86,8 @@ def from_units(frequency: Frequency, units: NDArray[Any]) -> NDArray[Any]:
         starts, next_starts = (
             (whole + n).view("datetime64[M]").astype("datetime64[D]") for n in (0, 1)
         )
-        days = np.minimum(starts + (frequency.day_of_month - 1), next_starts - 1)
+        days = np.minimum(starts + np.timedelta64(frequency.day_of_month, "D"), next_starts)
+        days = days - np.timedelta64(1, "D")
         if frequency.roll:
             days = np.busday_offset(
                 days, 0, "forward" if frequency.roll == "forward" else "backward"

@@ -88,7 +88,7 @@ def in_training_zone(times: Times, frequency: Frequency) -> Times:
     zones = np.array(frequency.zones, "timedelta64[s]").astype(times.offsets.dtype)
     # An hour's difference is summer time, which a short training table may not have met.
     familiar = (np.abs(times.offsets - zones[-1]) <= np.timedelta64(1, "h")) & (
-        times.offsets != np.timedelta64(0)
+        times.offsets != np.timedelta64(0, "s")
     )
     offsets = np.where(
         familiar | (times.offsets[:, None] == zones).any(1), times.offsets, zones[-1]
