@@ -76,7 +76,7 @@ def test_a_classifier(trained, kind):
         )
     alarms, recall, _ = metrics.roc_curve(positive, chance, drop_intermediate=False)
     assert points(*found["roc"].values()) <= points(alarms, recall)
-    precision, recall, _ = metrics.precision_recall_curve(positive, chance, drop_intermediate=False)
+    precision, recall, _ = metrics.precision_recall_curve(positive, chance.astype(float))
     assert points(*found["precision_recall"].values()) <= points(recall, precision)
     top_half = positive[np.argsort(-chance)[:300]]
     assert found["lift"]["lift"][9] == close(top_half.mean() / positive.mean())
