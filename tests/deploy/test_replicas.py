@@ -81,13 +81,16 @@ def load(address):
 
     def bare(number):
         api, request = stubs(address), rows_request("pricer", ROW)
-        with api.channel:
-            for _ in turns():
-                try:
-                    reply = api.Predict(request, timeout=30, wait_for_ready=True)
-                    assert reply.rows[0]["price"] == 102
-                except grpc.RpcError:
-                    failures[number] += 1
+        for _ in turns():
+            try:
+                reply = api.Predict(request, timeout=30, wait_for_ready=True)
+                assert reply.rows[0]["price"] == 102
+            except grpc.RpcError:
+                failures[number] += 1
+                # For some milliseconds, grpcio would put further calls on the dead connection.
+                api.channel.close()
+                api = stubs(address)
+        api.channel.close()
 
     def merged(size):
         for _ in turns():
