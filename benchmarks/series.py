@@ -47,12 +47,10 @@ def timed_training(data, **options):
 
 
 def backtest(model, data):
-    from ranvier_trainer.data.for_model import read_for_model
-    from ranvier_trainer.forecasting.evaluate import evaluate_forecaster
+    from ranvier.evaluation import evaluate
     from ranvier_trainer.options.data import ReadOptions
 
-    table = read_for_model(data, model.manifest, ReadOptions())
-    return evaluate_forecaster(table, model.predictor)[1].targets
+    return evaluate(model, data, ReadOptions()).backtest.targets
 
 
 def geometric_mean(ratios):

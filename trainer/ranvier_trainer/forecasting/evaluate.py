@@ -2,13 +2,11 @@
 
 from ranvier_proto.runtime.history import History, Layout
 from ranvier_proto.runtime.predictor import Predictor
-from ranvier_proto.v1.forecast_pb2 import Backtest
-from ranvier_proto.v1.manifest_pb2 import Manifest, Scores
+from ranvier_proto.v1.manifest_pb2 import Manifest
 from ranvier_trainer.data.dataset import data_sha256
 from ranvier_trainer.data.table import Table
-from ranvier_trainer.forecasting.backtest import backtest, rolling_origins
+from ranvier_trainer.forecasting.backtest import rolling_origins
 from ranvier_trainer.forecasting.grid import Grid, Span
-from ranvier_trainer.forecasting.verdict import headline
 from ranvier_trainer.layers.base import Array
 
 
@@ -54,13 +52,3 @@ def scored_origins(
         later,
         "" if len(later) == len(every) else f"{trained}; only later steps are scored",
     )
-
-
-def evaluate_forecaster(
-    table: Table, predictor: Predictor, against: Manifest | None = None
-) -> tuple[Scores, Backtest]:
-    grid, origins, caveat = scored_origins(table, predictor, against)
-    result = backtest(grid, origins, predictor.run, predictor.manifest)
-    if caveat:
-        result.caveats.append(caveat)
-    return headline(result), result
