@@ -166,10 +166,11 @@ def _named(columns: Iterable[tuple[object, Cells]]) -> Columns:
 
 def _from_rows(rows: Sequence[Mapping[Any, object]]) -> Columns:
     names = dict.fromkeys(name for row in rows for name in row)
-    return _named((name, _column_of(name, rows)) for name in names)
+    short = [index for index, row in enumerate(rows) if len(row) < len(names)]
 
+    def column(name: object) -> list[object]:
+        cells = [row.get(name) for row in rows]
+        lacking = next((index for index in short if name not in rows[index]), None)
+        return cells if lacking is None else Uneven(cells, lacking)
 
-def _column_of(name: object, rows: Sequence[Mapping[Any, object]]) -> list[object]:
-    cells = [row.get(name) for row in rows]
-    lacking = next((index for index, row in enumerate(rows) if name not in row), None)
-    return cells if lacking is None else Uneven(cells, lacking)
+    return _named((name, column(name)) for name in names)
